@@ -1,0 +1,20 @@
+// Readers refuse a file that claims more than this, before allocating for it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace mpitap::limits {
+
+inline constexpr std::int32_t ranks = 1 << 24;
+/// Threads of one rank that are alive at once and call MPI.
+inline constexpr std::uint32_t live_threads = 4096;
+/// Records in one block or chunk, and so the requests in one wait.
+inline constexpr std::uint32_t block_records = 1U << 21;
+/// Bytes in one stored block.
+inline constexpr std::uint32_t block_bytes = 1U << 28;
+/// Distinct names of regions, counters and parameters in one rank, and the bytes of each.
+inline constexpr std::uint32_t names = 1U << 14;
+inline constexpr std::size_t name_bytes = 255;
+
+}  // namespace mpitap::limits

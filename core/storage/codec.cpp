@@ -1,0 +1,496 @@
+// Packed form: a PackedHeader, then one zstd frame for each column that is not empty.
+//
+//   shapes   per record: its site + 1, or 0 for a part; a byte of the fields that differ from its
+//            prediction; the change from its lane's last request, if it has one
+//   values   the fields that differ
+//   starts   per event: the time since the last end (one stream) or the last start (several)
+//   lengths  per event: its duration + 1, or 0 if it never returned
+//   lanes    per event, if there are several streams: its change of rank, and its thread
+//
+// A head is predicted by the last head from its site, and a part by the part in the same place
+// after that head, so a loop leaves only its times. Numbers are LEB128 varints, zigzagged if they
+// can be negative.
+#include "core/storage/codec.hpp"
+
+#define ZSTD_STATIC_LINKING_ONLY  // for ZSTD_c_literalCompressionMode
+#include <zstd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "core/model/limits.hpp"
+#include "core/support/error.hpp"
+
+namespace mpitap {
+namespace {
+
+enum ColumnId : std::uint8_t { shapes, values, starts, lengths, lanes, column_count };
+
+/// The most that one record adds to each column.
+constexpr std::array<std::size_t, column_count> worst_bytes{16, 52, 10, 10, 10};
+
+struct PackedHeader {
+    std::uint32_t records = 0;
+    std::array<std::uint32_t, column_count> raw_bytes{};
+    std::array<std::uint32_t, column_count> packed_bytes{};
+};
+
+enum Changed : std::uint8_t {
+    has_request = 1,
+    changed_sent = 2,
+    changed_received = 4,
+    changed_peer = 8,
+    changed_tag = 16,
+    changed_comm = 32,
+    changed_site = 64,
+    changed_traits = 128,
+};
+
+/// The fields from `call` on, as one number.
+std::uint64_t traits_of(const Record& record) {
+    std::uint64_t traits = 0;
+    std::memcpy(&traits, &record.call, sizeof traits);
+    return traits;
+}
+
+static_assert(offsetof(Record, call) + sizeof(std::uint64_t) == sizeof(Record));
+
+// Differences wrap, so that any value at all survives the round trip.
+template <typename Number>
+std::uint64_t zigzag_difference(Number value, Number base) {
+    const std::uint64_t difference =
+        static_cast<std::uint64_t>(value) - static_cast<std::uint64_t>(base);
+    return difference << 1U ^ (0 - (difference >> 63U));
+}
+
+template <typename Number>
+Number add_zigzag(Number base, std::uint64_t code) {
+    return static_cast<Number>(static_cast<std::uint64_t>(base) + (code >> 1U ^ (0 - (code & 1U))));
+}
+
+/// What the encoder and the decoder both remember of the records so far.
+class Context {
+public:
+    void reset() {
+        heads_.fill({&blank, 0});
+        requests_.fill(no_request);
+    }
+
+    /// The last event from this site, which `event` is about to replace.
+    std::span<const Record> exchange(const Event& event, std::uint32_t site) {
+        // Among few ranks each has its own habits; among many, ranks predict each other.
+        const std::uint32_t lane = lane_of(event);
+        Head& slot = heads_[(site + (lane < few_lanes ? lane * 67 : 0)) % heads_.size()];
+        const std::span<const Record> last(slot.record, slot.parts + 1UL);
+        slot = {event.head, event.part_count};
+        latest_ = &slot;
+        return last;
+    }
+
+    void count_part() { ++latest_->parts; }
+
+    std::uint64_t& last_request(const Event& event) {
+        return requests_[lane_of(event) % requests_.size()];
+    }
+
+private:
+    struct Head {
+        const Record* record;
+        std::uint32_t parts;
+    };
+
+    static constexpr Record blank{};
+    static constexpr std::uint32_t few_lanes = 16;
+
+    static std::uint32_t lane_of(const Event& event) {
+        return static_cast<std::uint32_t>(event.rank) + event.thread * 5;
+    }
+
+    std::array<Head, 1024> heads_{};
+    std::array<std::uint64_t, 1024> requests_{};
+    Head* latest_ = nullptr;
+};
+
+/// Uninitialised, so that only the pages in use are resident.
+class Buffer {
+public:
+    std::uint8_t* reserve(std::size_t bytes) {
+        // Gives back the memory of one enormous block.
+        if (bytes > capacity_ || capacity_ > std::max<std::size_t>(bytes * 8, 1U << 23)) {
+            bytes_.reset(new std::uint8_t[bytes]);
+            capacity_ = bytes;
+        }
+        return bytes_.get();
+    }
+
+    [[nodiscard]] std::uint8_t* data() const { return bytes_.get(); }
+
+private:
+    std::unique_ptr<std::uint8_t[]> bytes_;
+    std::size_t capacity_ = 0;
+};
+
+using Cursors = std::array<std::uint8_t*, column_count>;
+
+[[gnu::always_inline]] inline void put(std::uint8_t*& out, std::uint64_t number) {
+    // Times hover around 128, so the first two lengths share a path without a branch.
+    if (number < 1U << 14) [[likely]] {
+        const std::uint64_t is_long = number >= 0x80 ? 1 : 0;
+        const auto pair =
+            static_cast<std::uint16_t>((number & 0x7fU) | is_long << 7U | (number >> 7U) << 8U);
+        std::memcpy(out, &pair, sizeof pair);
+        out += 1 + is_long;
+        return;
+    }
+    for (; number >= 0x80; number >>= 7U) {
+        *out++ = static_cast<std::uint8_t>(number | 0x80U);
+    }
+    *out++ = static_cast<std::uint8_t>(number);
+}
+
+[[gnu::always_inline]] inline std::uint64_t take(std::uint8_t*& in) {
+    const std::uint64_t low = in[0];
+    const std::uint64_t high = in[1];
+    if ((low & high) < 0x80) [[likely]] {
+        const std::uint64_t is_long = low >> 7U;
+        in += 1 + is_long;
+        return (low & 0x7fU) | (high << 7U & (0 - is_long));
+    }
+    std::uint64_t number = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        const std::uint64_t byte = *in++;
+        number |= (byte & 0x7fU) << shift;
+        if (byte < 0x80) {
+            break;
+        }
+    }
+    return number;
+}
+
+/// The fields that are stored only when they differ, in their stored order.
+template <typename Left, typename Visit>
+[[gnu::always_inline]] inline void each_value(Left& record, const Record& predicted, Visit visit) {
+    visit(changed_sent, record.sent_bytes, predicted.sent_bytes);
+    visit(changed_received, record.received_bytes, predicted.received_bytes);
+    visit(changed_peer, record.peer, predicted.peer);
+    visit(changed_tag, record.tag, predicted.tag);
+    visit(changed_comm, record.comm, predicted.comm);
+    visit(changed_site, record.site, predicted.site);
+}
+
+/// Special values are small and negative; this keeps them to a byte without doubling the others.
+constexpr std::uint64_t bias = -unknown_peer;
+
+template <typename Number>
+std::uint64_t biased(Number value) {
+    return static_cast<std::make_unsigned_t<Number>>(static_cast<std::uint64_t>(value) + bias);
+}
+
+[[gnu::always_inline]] inline void put_fields(const Record& record, const Record& predicted,
+                                              std::uint64_t& last_request, Cursors& out) {
+    unsigned changed = record.request != no_request ? has_request : 0;
+    std::uint64_t difference = traits_of(record) ^ traits_of(predicted);
+    each_value(record, predicted, [&](Changed, auto value, auto expected) {
+        difference |= static_cast<std::uint64_t>(value ^ expected);
+    });
+    if (difference != 0) {
+        each_value(record, predicted, [&](Changed bit, auto value, auto expected) {
+            if (value != expected) {
+                changed |= bit;
+                put(out[values], biased(value));
+            }
+        });
+        if (traits_of(record) != traits_of(predicted)) {
+            changed |= changed_traits;
+            put(out[values], traits_of(record));
+        }
+    }
+    *out[shapes]++ = static_cast<std::uint8_t>(changed);
+    if ((changed & has_request) != 0) {
+        put(out[shapes], zigzag_difference(record.request, last_request));
+        last_request = record.request;
+    }
+}
+
+[[gnu::always_inline]] inline void take_fields(Record& record, const Record& predicted,
+                                               std::uint64_t& last_request, Cursors& in) {
+    const unsigned changed = *in[shapes]++;
+    record = predicted;
+    record.request = no_request;
+    if ((changed & has_request) != 0) {
+        record.request = last_request = add_zigzag(last_request, take(in[shapes]));
+    }
+    if (changed > has_request) {
+        each_value(record, predicted, [&](Changed bit, auto& value, auto expected) {
+            if ((changed & bit) != 0) {
+                value = static_cast<decltype(expected)>(take(in[values]) - bias);
+            }
+        });
+        if ((changed & changed_traits) != 0) {
+            const std::uint64_t traits = take(in[values]);
+            std::memcpy(&record.call, &traits, sizeof traits);
+        }
+    }
+}
+
+const Record& predict_part(std::span<const Record> last_event, const Record* part,
+                           std::size_t position) {
+    return position < last_event.size() ? last_event[position] : part[-1];
+}
+
+/// What the next start is counted from. In one stream, calls mostly follow each other.
+std::int64_t time_base(const Record& head, bool one_stream) {
+    return one_stream && head.returned() ? head.end : head.start;
+}
+
+[[noreturn]] void refuse() { throw Error(ErrorKind::damaged, "a block's events do not decode"); }
+
+void check_record_count(std::size_t records) {
+    if (records > limits::block_records) {
+        throw Error(ErrorKind::limit, "a block of " + std::to_string(records) +
+                                          " records is past the limit of " +
+                                          std::to_string(limits::block_records));
+    }
+}
+
+}  // namespace
+
+struct Encoder::State {
+    std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd{ZSTD_createCCtx(), ZSTD_freeCCtx};
+    std::array<Buffer, column_count> columns;
+    Buffer packed;
+    Context context;
+    std::uint32_t event_count = 0;
+
+    /// `next` gives one event after another, until they hold `records` records.
+    template <bool one_stream, typename Next>
+    std::string_view encode(std::size_t records, Next next) {
+        check_record_count(records);
+        Cursors out{};
+        for (std::size_t column = 0; column < column_count; ++column) {
+            out[column] = columns[column].reserve(records * worst_bytes[column] + 2);
+        }
+        context.reset();
+        std::int64_t base = 0;
+        std::int32_t last_rank = 0;
+        std::uint32_t events = 0;
+        for (std::size_t done = 0; done < records; ++events) {
+            const Event event = next();
+            const Record& head = *event.head;
+            if constexpr (!one_stream) {
+                put(out[lanes],
+                    zigzag_difference(event.rank, last_rank) << 1U | (event.thread != 0 ? 1U : 0U));
+                if (event.thread != 0) {
+                    put(out[lanes], event.thread);
+                }
+                last_rank = event.rank;
+            }
+            const auto start = static_cast<std::uint64_t>(head.start);
+            put(out[starts], one_stream ? zigzag_difference(head.start, base)
+                                        : start - static_cast<std::uint64_t>(base));
+            put(out[lengths],
+                head.returned()
+                    ? static_cast<std::uint64_t>(std::max(head.end, head.start)) - start + 1
+                    : 0);
+            base = std::max(head.start, time_base(head, one_stream));
+
+            const std::span<const Record> last = context.exchange(event, head.site);
+            std::uint64_t& last_request = context.last_request(event);
+            put(out[shapes], head.site + 1ULL);
+            put_fields(head, last[0], last_request, out);
+            for (std::size_t position = 1; position <= event.part_count; ++position) {
+                const Record* part = event.head + position;
+                *out[shapes]++ = 0;
+                put_fields(*part, predict_part(last, part, position), last_request, out);
+            }
+            done += event.part_count + 1UL;
+        }
+        event_count = events;
+        return pack(records, out);
+    }
+
+    std::string_view pack(std::size_t records, Cursors ends) {
+        PackedHeader header{.records = static_cast<std::uint32_t>(records)};
+        std::size_t capacity = sizeof header;
+        for (std::size_t column = 0; column < column_count; ++column) {
+            header.raw_bytes[column] = ends[column] - columns[column].data();
+            capacity += ZSTD_compressBound(header.raw_bytes[column]);
+        }
+        std::uint8_t* const out = packed.reserve(capacity);
+        std::size_t used = sizeof header;
+        for (std::size_t column = 0; column < column_count; ++column) {
+            if (header.raw_bytes[column] != 0) {
+                header.packed_bytes[column] =
+                    compress(static_cast<ColumnId>(column), header.raw_bytes[column], out + used,
+                             capacity - used);
+                used += header.packed_bytes[column];
+            }
+        }
+        std::memcpy(out, &header, sizeof header);
+        return {reinterpret_cast<const char*>(out), used};
+    }
+
+    std::size_t compress(ColumnId column, std::size_t bytes, void* out,
+                         std::size_t capacity) const {
+        // Times are noise: Huffman coding shrinks them, and a search for repeats only costs.
+        constexpr int hardly_search = -1000;
+        const bool is_time = column == starts || column == lengths;
+        ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_compressionLevel, is_time ? hardly_search : 1);
+        ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_hashLog, is_time ? 6 : 12);
+        ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+        const std::size_t size =
+            ZSTD_compress2(zstd.get(), out, capacity, columns[column].data(), bytes);
+        if (ZSTD_isError(size) != 0) {
+            throw Error(ErrorKind::system,
+                        std::string("cannot compress: ") + ZSTD_getErrorName(size));
+        }
+        return size;
+    }
+};
+
+Encoder::Encoder() : state_(std::make_unique<State>()) {
+    if (!state_->zstd) {
+        throw std::bad_alloc();
+    }
+}
+
+Encoder::~Encoder() = default;
+
+std::string_view Encoder::encode(std::span<const Record> records) {
+    const Record* const end = records.data() + records.size();
+    return state_->encode<true>(records.size(), [next = records.data(), end]() mutable {
+        Event event{next};
+        while (++next != end && next->part != Part::head) {
+            ++event.part_count;
+        }
+        return event;
+    });
+}
+
+std::string_view Encoder::encode(std::span<const Event> events) {
+    std::size_t records = events.size();
+    for (const Event& event : events) {
+        records += event.part_count;
+    }
+    return state_->encode<false>(records, [next = events.begin()]() mutable { return *next++; });
+}
+
+std::uint32_t Encoder::last_event_count() const { return state_->event_count; }
+
+struct Decoder::State {
+    std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> zstd{ZSTD_createDCtx(), ZSTD_freeDCtx};
+    std::array<Buffer, column_count> columns;
+    Context context;
+
+    /// Zeroes follow each column, so that one check for each record keeps reads inside it.
+    static constexpr std::size_t padding = 80;
+
+    PackedHeader unpack(std::string_view packed) {
+        PackedHeader header;
+        if (packed.size() < sizeof header) {
+            refuse();
+        }
+        std::memcpy(&header, packed.data(), sizeof header);
+        packed.remove_prefix(sizeof header);
+        check_record_count(header.records);
+        for (std::size_t column = 0; column < column_count; ++column) {
+            const std::size_t raw = header.raw_bytes[column];
+            const std::size_t size = header.packed_bytes[column];
+            if (raw > header.records * worst_bytes[column] || size > packed.size()) {
+                refuse();
+            }
+            std::uint8_t* const out = columns[column].reserve(raw + padding);
+            if (ZSTD_decompressDCtx(zstd.get(), out, raw, packed.data(), size) != raw) {
+                refuse();
+            }
+            std::memset(out + raw, 0, padding);
+            packed.remove_prefix(size);
+        }
+        if (header.raw_bytes[shapes] < 2UL * header.records) {
+            refuse();
+        }
+        return header;
+    }
+
+    template <bool one_stream>
+    void decode(const PackedHeader& header, Batch& batch) {
+        Cursors in{};
+        Cursors ends{};
+        for (std::size_t column = 0; column < column_count; ++column) {
+            in[column] = columns[column].data();
+            ends[column] = in[column] + header.raw_bytes[column];
+        }
+        context.reset();
+        batch.records.resize(header.records);
+        batch.events.resize(header.records);
+        Event* next_event = batch.events.data();
+        Event event;
+        std::span<const Record> last;
+        std::int64_t base = 0;
+        for (Record& record : batch.records) {
+            const std::uint64_t site_or_part = take(in[shapes]);
+            const bool is_head = site_or_part != 0;
+            if (is_head) {
+                event = {&record, 0, event.rank, 0};
+                if constexpr (!one_stream) {
+                    const std::uint64_t lane = take(in[lanes]);
+                    event.rank = add_zigzag(event.rank, lane >> 1U);
+                    event.thread = (lane & 1U) != 0 ? take(in[lanes]) : 0;
+                }
+                *next_event++ = event;
+                last = context.exchange(event, static_cast<std::uint32_t>(site_or_part - 1));
+                take_fields(record, last[0], context.last_request(event), in);
+                take_times(record, base, one_stream, in);
+                base = time_base(record, one_stream);
+            } else {
+                if (event.head == nullptr) {
+                    refuse();
+                }
+                context.count_part();
+                const std::size_t position = ++next_event[-1].part_count;
+                take_fields(record, predict_part(last, &record, position),
+                            context.last_request(event), in);
+                record.start = record.end = 0;
+            }
+            if (!record.is_known() || is_head != (record.part == Part::head) ||
+                in[shapes] > ends[shapes] || in[values] > ends[values] ||
+                in[starts] > ends[starts] || in[lengths] > ends[lengths] ||
+                in[lanes] > ends[lanes]) {
+                refuse();
+            }
+        }
+        batch.events.resize(static_cast<std::size_t>(next_event - batch.events.data()));
+    }
+
+    [[gnu::always_inline]] static void take_times(Record& head, std::int64_t base, bool one_stream,
+                                                  Cursors& in) {
+        const std::uint64_t gap = take(in[starts]);
+        const std::uint64_t length = take(in[lengths]);
+        head.start = one_stream ? add_zigzag(base, gap)
+                                : static_cast<std::int64_t>(static_cast<std::uint64_t>(base) + gap);
+        head.end =
+            length == 0
+                ? never
+                : static_cast<std::int64_t>(static_cast<std::uint64_t>(head.start) + length - 1);
+    }
+};
+
+Decoder::Decoder() : state_(std::make_unique<State>()) {
+    if (!state_->zstd) {
+        throw std::bad_alloc();
+    }
+}
+
+Decoder::~Decoder() = default;
+
+void Decoder::decode(std::string_view packed, Batch& batch) {
+    const PackedHeader header = state_->unpack(packed);
+    if (header.raw_bytes[lanes] == 0) {
+        state_->decode<true>(header, batch);
+    } else {
+        state_->decode<false>(header, batch);
+    }
+}
+
+}  // namespace mpitap
