@@ -54,6 +54,7 @@ struct RankInfo {
     std::uint32_t host = 0;
     std::int32_t pid = 0;
     Farewell farewell;
+    bool end_lost = false;  // its files stop early, so an unknown ending may have been any
     std::uint32_t threads = 0;
     std::uint64_t events = 0;
     std::int64_t first_ns = 0;
@@ -79,7 +80,7 @@ struct Job {
     std::int64_t duration_ns = 0;    // to the last sign of life of any rank
     std::uint64_t events = 0;
     std::optional<Launch> launch;
-    std::optional<std::int64_t> observed_ns;  // when the files of a running job were read
+    std::optional<std::int64_t> observed_ns;  // when its files were read, if it may still have run
     std::vector<RankInfo> ranks;              // one for each rank of the world
     std::vector<Host> hosts;
     std::vector<Site> sites;  // sites[no_site] is empty
