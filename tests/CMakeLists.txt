@@ -46,3 +46,5 @@ endforeach()
 
 add_suite(jobs jobs)
 add_dependencies(jobs job_parts)
+
+add_subdirectory(bench)

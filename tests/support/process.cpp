@@ -91,6 +91,9 @@ Process::Process(Command command) : command_(std::move(command)) {
         posix_spawn_file_actions_addopen(&actions, descriptor, (captures_ / name).c_str(),
                                          O_WRONLY | O_CREAT | O_APPEND, 0600);
     }
+    if (!command_.keep_output) {
+        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    }
     posix_spawn_file_actions_addchdir_np(&actions, command_.directory.c_str());
 
     // A shell's background job ignores SIGINT, and would hand that down.

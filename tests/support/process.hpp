@@ -27,6 +27,7 @@ struct Command {
     Environment environment{};
     std::string directory = ".";
     std::chrono::seconds timeout{120};
+    bool keep_output = true;  // else standard output goes to /dev/null
 };
 
 struct Outcome {

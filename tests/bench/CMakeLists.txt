@@ -1,0 +1,13 @@
+add_library(bench_support STATIC bench.cpp)
+target_link_libraries(bench_support PUBLIC test_support)
+
+# Each NAME_bench.cpp is a section of scripts/bench: the target bench_NAME, built as NAME here.
+file(GLOB sections CONFIGURE_DEPENDS *_bench.cpp)
+foreach(source IN LISTS sections)
+  string(REGEX REPLACE ".*/(.*)_bench\\.cpp" "\\1" name ${source})
+  add_executable(bench_${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(bench_${name} PRIVATE bench_support)
+  set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name}
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(bench_${name} job_parts)
+endforeach()
