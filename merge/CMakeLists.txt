@@ -1,11 +1,25 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
 
 # Everything but main(), so that tests can link it.
 file(GLOB_RECURSE utility_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER utility_sources EXCLUDE REGEX "/main\\.cpp$")
-if(utility_sources)
-  add_library(mpitap_utility STATIC ${utility_sources})
-  target_link_libraries(mpitap_utility PUBLIC mpitap_core PkgConfig::dw)
-else()
-  add_library(mpitap_utility ALIAS mpitap_core)
-endif()
+add_library(mpitap_utility STATIC ${utility_sources})
+target_link_libraries(mpitap_utility PUBLIC mpitap_core PkgConfig::dw
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+# Large headers that run for microseconds.
+set_source_files_properties(cli/command_line.cpp PROPERTIES
+  COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS MPITAP_VERSION="${PROJECT_VERSION}")
+
+# In the order of the help.
+foreach(name run merge info dump summary diagnose overlap waits traffic regions compare report export)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/commands/${name}.cpp)
+    string(APPEND commands "MPITAP_COMMAND(${name})\n")
+  endif()
+endforeach()
+file(CONFIGURE OUTPUT commands.def CONTENT "${commands}")
+set_property(SOURCE cli/command.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(mpitap main.cpp)
+target_link_libraries(mpitap PRIVATE mpitap_utility)

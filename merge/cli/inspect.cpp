@@ -1,0 +1,141 @@
+#include "merge/cli/inspect.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/analysis/job_state.hpp"
+#include "core/support/text.hpp"
+#include "core/support/units.hpp"
+#include "merge/cli/console.hpp"
+#include "merge/engine/open_trace.hpp"
+#include "merge/render/render.hpp"
+
+namespace mpitap {
+namespace {
+
+enum class Format : std::uint8_t { text, csv, json };
+
+Selection parse_selection(const Arguments& arguments) {
+    Selection selection;
+    selection.window.from_ns = arguments.parsed("--from", parse_duration).value_or(0);
+    selection.window.to_ns = arguments.parsed("--to", parse_duration).value_or(never);
+    if (selection.window.from_ns > selection.window.to_ns) {
+        throw Error(ErrorKind::usage, "--from is later than --to");
+    }
+    if (normalized(arguments.value("--ranks").value_or("all")) != "all") {
+        selection.ranks = arguments.parsed("--ranks", RankList::parse);
+    }
+    return selection;
+}
+
+void check_against(const Job& job, const Selection& selection) {
+    const auto world_size = std::ssize(job.ranks);
+    if (selection.ranks) {
+        const std::vector<RankList::Range>& ranges = selection.ranks->ranges();
+        if (std::none_of(ranges.begin(), ranges.end(),
+                         [&](const RankList::Range& range) { return range.first < world_size; })) {
+            throw Error(ErrorKind::usage, fmt::format("--ranks: the job has only {}, from 0",
+                                                      counted(world_size, "rank")));
+        }
+    }
+    if (selection.window.from_ns > job.duration_ns) {
+        notice(fmt::format("--from {} is after the trace's end at {}",
+                           readable_duration(selection.window.from_ns),
+                           readable_duration(job.duration_ns)));
+    }
+}
+
+std::string keys_of(std::span<const Table> tables) {
+    std::string keys;
+    for (const Table& table : tables) {
+        keys += (keys.empty() ? "" : ", ") + table.key;
+    }
+    return keys;
+}
+
+void keep_only(std::string_view key, std::vector<Table>& tables) {
+    const std::string keys = keys_of(tables);
+    std::erase_if(tables, [&](const Table& table) { return table.key != normalized(key); });
+    if (tables.empty()) {
+        throw Error(ErrorKind::usage, fmt::format("--table: '{}' is not one of {}", key, keys));
+    }
+    if (tables.front().layout == Layout::hidden) {
+        tables.front().layout = Layout::rows;
+        for (Column& column : tables.front().columns) {
+            column.title = column.key;
+        }
+    }
+}
+
+}  // namespace
+
+Option trace_argument(std::string name) {
+    return {std::move(name), "", "A merged file, or a folder that has not been merged",
+            Occurs::once};
+}
+
+Options selection_options() {
+    return {{"--ranks", "LIST", "Only these ranks, such as 0,4-7"},
+            {"--from", "TIME", "Only calls that reach this time, such as 1.5s or 200ms"},
+            {"--to", "TIME", "Only calls that began by this time"}};
+}
+
+Options table_options() {
+    return {{"--format", "text|csv|json", "csv and json have every row, in nanoseconds and bytes"},
+            {"--table", "KEY", "Only this table; csv holds one, by default the first"},
+            {"--all", "", "Every row and whole names in text, instead of one screen"}};
+}
+
+std::vector<std::string> Input::notices() const { return missing_notices(trace->job()); }
+
+Input open_input(const Arguments& arguments, std::string_view positional) {
+    Input input{nullptr, parse_selection(arguments)};
+    std::vector<std::string> notices;
+    input.trace = open_trace(arguments.values(positional).front(), &notices);
+    std::for_each(notices.begin(), notices.end(), notice);
+    check_against(input.trace->job(), input.selection);
+    return input;
+}
+
+int show(const Arguments& arguments, const std::function<Result()>& analyse) {
+    const auto parse_format = [](std::string_view text) {
+        return static_cast<Format>(choose(text, {"text", "csv", "json"}));
+    };
+    const Format format = arguments.parsed("--format", parse_format).value_or(Format::text);
+    Result result = analyse();
+    if (const auto key = arguments.value("--table")) {
+        keep_only(*key, result.tables);
+    }
+    if (format == Format::text) {
+        print(render_text(result.tables, arguments.has("--all") ? Extent::all : Extent::screen));
+    } else if (format == Format::json) {
+        print(render_json(result.tables));
+    } else if (!result.tables.empty()) {
+        print(render_csv(result.tables.front()));
+        if (result.tables.size() > 1) {
+            notice(fmt::format("this is table {}; --table also takes {}", result.tables.front().key,
+                               keys_of(std::span(result.tables).subspan(1))));
+        }
+    }
+    std::for_each(result.notices.begin(), result.notices.end(), notice);
+    return exit_status::done;
+}
+
+Command analysis_command(std::string name, std::string summary, Analysis analyse,
+                         const Options& own_options, std::string details) {
+    return {std::move(name), std::move(summary),
+            Options{trace_argument()} + own_options + selection_options() + table_options(),
+            [analyse = std::move(analyse)](const Arguments& arguments) {
+                return show(arguments, [&] {
+                    const Input input = open_input(arguments);
+                    Result result = analyse(*input.trace, input.selection, arguments);
+                    const std::vector<std::string> missing = input.notices();
+                    result.notices.insert(result.notices.begin(), missing.begin(), missing.end());
+                    return result;
+                });
+            },
+            std::move(details)};
+}
+
+}  // namespace mpitap

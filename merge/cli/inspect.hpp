@@ -1,0 +1,44 @@
+// What the commands that read a trace have in common.
+#pragma once
+
+#include <memory>
+
+#include "core/analysis/table.hpp"
+#include "core/model/trace.hpp"
+#include "merge/cli/command.hpp"
+
+namespace mpitap {
+
+/// The positional argument that names a trace.
+Option trace_argument(std::string name = "TRACE");
+/// --ranks, --from, --to
+Options selection_options();
+/// --format, --table, --all
+Options table_options();
+
+struct Input {
+    std::unique_ptr<Trace> trace;
+    Selection selection;
+
+    /// What the trace lacks. Ask after reading it, and pass it on to the user.
+    [[nodiscard]] std::vector<std::string> notices() const;
+};
+
+/// Opens the trace that a positional argument names, and reads the selection_options().
+Input open_input(const Arguments& arguments, std::string_view positional = "TRACE");
+
+/// Runs `analyse` once the table_options() are known to be good, and prints its result.
+int show(const Arguments& arguments, const std::function<Result()>& analyse);
+
+using Analysis = std::function<Result(const Trace&, const Selection&, const Arguments&)>;
+
+/// A whole command, with TRACE, the options above and its own:
+///
+///     Command waits_command() {
+///         return analysis_command("waits", "Who waited for whom?",
+///             [](const Trace& trace, const Selection& selection, const Arguments&) { ... });
+///     }
+Command analysis_command(std::string name, std::string summary, Analysis analyse,
+                         const Options& own_options = {}, std::string details = {});
+
+}  // namespace mpitap

@@ -1,0 +1,3 @@
+#include "merge/cli/command.hpp"
+
+int main(int argc, char** argv) { return mpitap::run_command_line(argc, argv); }

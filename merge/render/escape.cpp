@@ -1,0 +1,30 @@
+#include "merge/render/escape.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/support/text.hpp"
+
+namespace mpitap {
+
+std::string json_string(std::string_view text) {
+    // ASCII only, so that no control character reaches a terminal.
+    return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
+
+std::string csv_field(std::string_view text) {
+    std::string field = printable(text);
+    if (trimmed(field).find_first_of("=+-@") == 0) {
+        field.insert(0, 1, '\'');
+    }
+    // Spreadsheets in many languages split at semicolons.
+    if (field.find_first_of(",;\"") == std::string::npos) {
+        return field;
+    }
+    std::string quoted = "\"";
+    for (const char character : field) {
+        quoted.append(character == '"' ? 2 : 1, character);
+    }
+    return quoted + '"';
+}
+
+}  // namespace mpitap

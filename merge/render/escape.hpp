@@ -1,0 +1,15 @@
+// Users' text, kept as text.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace mpitap {
+
+/// With its quotes. Bytes that are not UTF-8 become U+FFFD.
+std::string json_string(std::string_view text);
+
+/// Quoted where needed. What a spreadsheet would take for a formula gets an apostrophe first.
+std::string csv_field(std::string_view text);
+
+}  // namespace mpitap
