@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kept_at_each_end = 6;
 /// No reading reaches this, and sums and differences of smaller ones cannot overflow.
 constexpr std::int64_t beyond_any_reading = std::int64_t{1} << 62;
-constexpr double hour_ns = 3600e9;
+constexpr double second_ns = 1e9;
 
 bool precedes(const Anchor& left, const Anchor& right) {
     return std::tie(left.ticks, left.monotonic_ns, left.wall_ns) <
@@ -134,7 +134,7 @@ TickLine Anchors::fit() const {
         const Anchor* first = stretches.front().from;
         // An anchor with a late reading of the other clocks still marks the start.
         while (first != kept_.data() &&
-               Stretch{first - 1, first}.ticks() * line.ns_per_tick < hour_ns) {
+               Stretch{first - 1, first}.ticks() * line.ns_per_tick < second_ns) {
             --first;
         }
         sane = {first, stretches.back().to + 1};
