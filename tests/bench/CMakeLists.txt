@@ -11,3 +11,7 @@ foreach(source IN LISTS sections)
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_dependencies(bench_${name} job_parts)
 endforeach()
+
+add_executable(synthesize EXCLUDE_FROM_ALL synthesize.cpp)
+target_link_libraries(synthesize PRIVATE test_support)
+set_target_properties(synthesize PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
