@@ -56,6 +56,10 @@ struct SiteDefinition {
     std::uint32_t module = 0;        // 0: in no file, and `address` is absolute
     std::uint64_t address = 0;       // the return address, less the module's load bias
     std::uint32_t caller = no_site;  // with MPITAP_CALLERS, the frame above; defined earlier
+    // A line of a Python script has these instead of a module and an address.
+    std::string file{};
+    std::uint32_t line = 0;
+    std::string function{};
 };
 
 enum class CommKind : std::uint8_t { communicator, window, file };
@@ -77,7 +81,8 @@ struct NameDefinition {
 };
 
 /// How a wildcard receive that was open for long ended, so that matching need not wait for it.
-/// It is given where the rank serialized more than `late_after_records` in between.
+/// It is given where the rank serialized more than `late_after_records` in between, and
+/// for a wildcard or cancelled receive that was on record but completed during a pause.
 struct LateOutcome {
     std::uint64_t request = no_request;
     std::uint32_t comm = no_comm;

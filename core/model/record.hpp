@@ -56,6 +56,7 @@ enum class Part : std::uint8_t {
     partner_out,
     /// On a resume, what the pause hid on one channel: comm, peer, tag and skipped(). An `any`
     /// peer or tag, or `no_comm`, means that the counts of all channels that fit are unknown.
+    /// A `skipped_receives` with a request is one posting that is still open, as it was posted.
     skipped_sends,
     skipped_receives,
     /// Likewise the calls that are ordered on a communicator: comm, skipped().

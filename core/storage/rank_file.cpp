@@ -33,7 +33,8 @@ void serialize(Archive& archive, ModuleDefinition& module, unsigned /*version*/)
 
 template <typename Archive>
 void serialize(Archive& archive, SiteDefinition& site, unsigned /*version*/) {
-    fields(archive, site.id, site.module, site.address, site.caller);
+    fields(archive, site.id, site.module, site.address, site.caller, site.file, site.line,
+           site.function);
 }
 
 template <typename Archive>
