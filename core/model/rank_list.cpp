@@ -37,9 +37,7 @@ RankList RankList::first(std::int32_t count) {
 
 RankList RankList::parse(std::string_view text) {
     RankList list;
-    for (std::size_t begin = 0; begin <= text.size();) {
-        const std::size_t end = std::min(text.find(',', begin), text.size());
-        const std::string_view item = text.substr(begin, end - begin);
+    for (const std::string_view item : split(text, ',')) {
         const std::size_t dash = item.find('-');
         const std::int32_t low = parse_rank(item.substr(0, dash));
         const std::int32_t high =
@@ -49,7 +47,6 @@ RankList RankList::parse(std::string_view text) {
                         "'" + printable(text) + "' is not a list of ranks; write one like 0,4-7");
         }
         list.append({low, 1, high - low + 1});
-        begin = end + 1;
     }
     return list;
 }

@@ -44,6 +44,14 @@ std::string printable(std::string_view text) {
     return result;
 }
 
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> pieces;
+    for (std::size_t begin = 0; begin <= text.size(); begin += pieces.back().size() + 1) {
+        pieces.push_back(text.substr(begin, text.find(separator, begin) - begin));
+    }
+    return pieces;
+}
+
 std::string normalized(std::string_view text) {
     std::string word(trimmed(text));
     std::transform(word.begin(), word.end(), word.begin(),

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace mpitap {
 
@@ -12,6 +13,9 @@ std::string_view trimmed(std::string_view text);
 
 /// Safe to show on a terminal: control characters become \xNN.
 std::string printable(std::string_view text);
+
+/// Always at least one piece.
+std::vector<std::string_view> split(std::string_view text, char separator);
 
 /// Trimmed and in lower case.
 std::string normalized(std::string_view text);

@@ -89,6 +89,12 @@ Options table_options() {
 
 std::vector<std::string> Input::notices() const { return missing_notices(trace->job()); }
 
+void Input::print_notices() const {
+    for (const std::string& sentence : notices()) {
+        notice(sentence);
+    }
+}
+
 Input open_input(const Arguments& arguments, std::string_view positional) {
     Input input{nullptr, parse_selection(arguments)};
     std::vector<std::string> notices;
@@ -108,7 +114,8 @@ int show(const Arguments& arguments, const std::function<Result()>& analyse) {
         keep_only(*key, result.tables);
     }
     if (format == Format::text) {
-        print(render_text(result.tables, arguments.has("--all") ? Extent::all : Extent::screen));
+        print(
+            render_text(result.tables, arguments.has("--all") ? TextSize::all : TextSize::screen));
     } else if (format == Format::json) {
         print(render_json(result.tables));
     } else if (!result.tables.empty()) {
@@ -122,7 +129,7 @@ int show(const Arguments& arguments, const std::function<Result()>& analyse) {
     return exit_status::done;
 }
 
-Command analysis_command(std::string name, std::string summary, Analysis analyse,
+Command analysis_command(std::string name, std::string summary, Analyse analyse,
                          const Options& own_options, std::string details) {
     return {std::move(name), std::move(summary),
             Options{trace_argument()} + own_options + selection_options() + table_options(),

@@ -22,6 +22,7 @@ struct Input {
 
     /// What the trace lacks. Ask after reading it, and pass it on to the user.
     [[nodiscard]] std::vector<std::string> notices() const;
+    void print_notices() const;
 };
 
 /// Opens the trace that a positional argument names, and reads the selection_options().
@@ -30,7 +31,7 @@ Input open_input(const Arguments& arguments, std::string_view positional = "TRAC
 /// Runs `analyse` once the table_options() are known to be good, and prints its result.
 int show(const Arguments& arguments, const std::function<Result()>& analyse);
 
-using Analysis = std::function<Result(const Trace&, const Selection&, const Arguments&)>;
+using Analyse = std::function<Result(const Trace&, const Selection&, const Arguments&)>;
 
 /// A whole command, with TRACE, the options above and its own:
 ///
@@ -38,7 +39,7 @@ using Analysis = std::function<Result(const Trace&, const Selection&, const Argu
 ///         return analysis_command("waits", "Who waited for whom?",
 ///             [](const Trace& trace, const Selection& selection, const Arguments&) { ... });
 ///     }
-Command analysis_command(std::string name, std::string summary, Analysis analyse,
+Command analysis_command(std::string name, std::string summary, Analyse analyse,
                          const Options& own_options = {}, std::string details = {});
 
 }  // namespace mpitap

@@ -17,14 +17,16 @@ std::string csv_field(std::string_view text) {
         field.insert(0, 1, '\'');
     }
     // Spreadsheets in many languages split at semicolons.
-    if (field.find_first_of(",;\"") == std::string::npos) {
-        return field;
+    return field.find_first_of(",;\"") == std::string::npos ? field
+                                                            : '"' + quotes_doubled(field) + '"';
+}
+
+std::string quotes_doubled(std::string_view text) {
+    std::string doubled;
+    for (const char character : text) {
+        doubled.append(character == '"' ? 2 : 1, character);
     }
-    std::string quoted = "\"";
-    for (const char character : field) {
-        quoted.append(character == '"' ? 2 : 1, character);
-    }
-    return quoted + '"';
+    return doubled;
 }
 
 }  // namespace mpitap

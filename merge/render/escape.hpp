@@ -11,5 +11,7 @@ std::string json_string(std::string_view text);
 
 /// Quoted where needed. What a spreadsheet would take for a formula gets an apostrophe first.
 std::string csv_field(std::string_view text);
+/// For the inside of a quoted CSV field.
+std::string quotes_doubled(std::string_view text);
 
 }  // namespace mpitap

@@ -8,7 +8,7 @@
 
 namespace mpitap {
 
-enum class Extent : std::uint8_t {
+enum class TextSize : std::uint8_t {
     screen,  // Table::screen_rows, with long names shortened to fit the width
     all,
 };
@@ -18,7 +18,7 @@ std::string readable(const Cell& cell, Unit unit);
 /// A cell as JSON: ranks are an array, and what is unknown is null.
 std::string json_value(const Cell& cell);
 
-std::string render_text(std::span<const Table> tables, Extent extent);
+std::string render_text(std::span<const Table> tables, TextSize size);
 std::string render_csv(const Table& table);
 /// An object of tables, each an array of row objects.
 std::string render_json(std::span<const Table> tables);

@@ -83,9 +83,9 @@ void fit(std::vector<TextColumn>& columns) {
     }
 }
 
-std::string as_rows(const Table& table, Rows rows, Extent extent) {
+std::string as_rows(const Table& table, Rows rows, TextSize size) {
     std::vector<TextColumn> columns = text_columns(table, rows);
-    if (extent == Extent::screen) {
+    if (size == TextSize::screen) {
         fit(columns);
     }
     std::string text;
@@ -125,7 +125,7 @@ std::string as_sentences(const Table& table, Rows rows) {
     return text;
 }
 
-std::string body_of(const Table& table, Extent extent) {
+std::string body_of(const Table& table, TextSize size) {
     if (table.rows.empty()) {
         return table.when_empty.empty() ? "" : wrapped(gap, printable(table.when_empty));
     }
@@ -133,10 +133,10 @@ std::string body_of(const Table& table, Extent extent) {
         return definition_list(known_cells(table, table.rows.front()));
     }
     // A last row takes no more room than the line that says it was left out.
-    const bool whole = extent == Extent::all || table.rows.size() - 1 <= table.screen_rows;
+    const bool whole = size == TextSize::all || table.rows.size() - 1 <= table.screen_rows;
     const Rows rows = Rows(table.rows).first(whole ? table.rows.size() : table.screen_rows);
-    std::string text = table.layout == Layout::sentences ? as_sentences(table, rows)
-                                                         : as_rows(table, rows, extent);
+    std::string text =
+        table.layout == Layout::sentences ? as_sentences(table, rows) : as_rows(table, rows, size);
     if (!whole) {
         text += fmt::format("  ... and {} more (--all shows them)\n",
                             readable_count(std::ssize(table.rows) - std::ssize(rows)));
@@ -168,10 +168,10 @@ std::string readable(const Cell& cell, Unit unit) {
     return std::visit(Writer{unit}, cell);
 }
 
-std::string render_text(std::span<const Table> tables, Extent extent) {
+std::string render_text(std::span<const Table> tables, TextSize size) {
     std::string text;
     for (const Table& table : tables) {
-        const std::string body = table.layout == Layout::hidden ? "" : body_of(table, extent);
+        const std::string body = table.layout == Layout::hidden ? "" : body_of(table, size);
         if (!body.empty()) {
             text += text.empty() ? "" : "\n";
             text += table.title.empty() ? body : wrapped("", printable(table.title)) + body;

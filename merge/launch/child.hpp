@@ -1,0 +1,19 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace mpitap {
+
+/// A command line, and the variables that it gets besides ours.
+struct Invocation {
+    std::vector<std::string> words;
+    std::map<std::string, std::string> variables;
+};
+
+/// Runs it on our own standard streams, passing signals on. Returns its status as a shell would,
+/// also where it could not be started. No other thread may exist yet.
+int run_child(const Invocation& invocation);
+
+}  // namespace mpitap

@@ -1,0 +1,15 @@
+// What it takes for ranks on other hosts to get the preload and the settings.
+#pragma once
+
+#include "merge/launch/child.hpp"
+
+namespace mpitap {
+
+/// Has Hydra, Open MPI and srun pass on the invocation's variables. That is done through the
+/// environment, so that it works inside scripts too; the command changes only where one of the
+/// launcher's own options would override it.
+void forward_variables(Invocation& invocation);
+
+bool names_a_launcher(const std::vector<std::string>& words);
+
+}  // namespace mpitap
