@@ -71,6 +71,8 @@ inline constexpr std::uint8_t folded = 1;
 inline constexpr std::uint8_t nested = 2;
 /// On a `completed` part.
 inline constexpr std::uint8_t cancelled = 4;
+/// Never stored: the event is outside the region that the user selected.
+inline constexpr std::uint8_t outside_region = 8;
 }  // namespace flags
 
 struct alignas(64) Record {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "core/model/job.hpp"
 #include "core/model/record.hpp"
@@ -23,10 +24,13 @@ struct Window {
 struct Selection {
     Window window;
     std::optional<RankList> ranks;
+    /// It takes a trace that was narrowed to this region: see core/analysis/regions/views.hpp.
+    std::optional<std::string> region{};
 
     [[nodiscard]] bool has_rank(std::int32_t rank) const { return !ranks || ranks->contains(rank); }
     [[nodiscard]] bool has(const Event& event) const {
-        return window.overlaps(*event.head) && has_rank(event.rank);
+        return window.overlaps(*event.head) && !event->is(flags::outside_region) &&
+               has_rank(event.rank);
     }
 };
 

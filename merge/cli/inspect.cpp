@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/analysis/job_state.hpp"
+#include "core/analysis/regions/views.hpp"
 #include "core/support/text.hpp"
 #include "core/support/units.hpp"
 #include "merge/cli/console.hpp"
@@ -26,6 +27,7 @@ Selection parse_selection(const Arguments& arguments) {
     if (normalized(arguments.value("--ranks").value_or("all")) != "all") {
         selection.ranks = arguments.parsed("--ranks", RankList::parse);
     }
+    selection.region = arguments.value("--region");
     return selection;
 }
 
@@ -76,9 +78,13 @@ Option trace_argument(std::string name) {
 }
 
 Options selection_options() {
-    return {{"--ranks", "LIST", "Only these ranks, such as 0,4-7"},
-            {"--from", "TIME", "Only calls that reach this time, such as 1.5s or 200ms"},
-            {"--to", "TIME", "Only calls that began by this time"}};
+    return {
+        {"--ranks", "LIST", "Only these ranks, such as 0,4-7"},
+        {"--from", "TIME", "Only calls that reach this time, such as 1.5s or 200ms"},
+        {"--to", "TIME", "Only calls that began by this time"},
+        {"--region", "NAME", "Only calls inside this region: a name, or a path such as solve/halo"},
+        {"--caller", "N",
+         "Name each call by its caller N frames up; needs 'mpitap run --callers'"}};
 }
 
 Options table_options() {
@@ -101,6 +107,15 @@ Input open_input(const Arguments& arguments, std::string_view positional) {
     input.trace = open_trace(arguments.values(positional).front(), &notices);
     std::for_each(notices.begin(), notices.end(), notice);
     check_against(input.trace->job(), input.selection);
+    if (input.selection.region) {
+        input.trace = narrowed_to_region(std::move(input.trace), *input.selection.region);
+    }
+    const auto parse_frames = [](std::string_view text) {
+        return parse_whole_number(text, 0, 255);
+    };
+    if (const auto frames = arguments.parsed("--caller", parse_frames).value_or(0); frames > 0) {
+        input.trace = grouped_by_caller(std::move(input.trace), frames);
+    }
     return input;
 }
 

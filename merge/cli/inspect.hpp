@@ -11,7 +11,7 @@ namespace mpitap {
 
 /// The positional argument that names a trace.
 Option trace_argument(std::string name = "TRACE");
-/// --ranks, --from, --to
+/// --ranks, --from, --to, --region, --caller
 Options selection_options();
 /// --format, --table, --all
 Options table_options();

@@ -7,33 +7,20 @@
 namespace mpitap {
 
 RegionStacks::RegionStacks(const Job& job, MisnamedEnds misnamed)
-    : job_(job),
-      known_misnamed_(std::move(misnamed)),
-      threads_(job.ranks.size()),
-      has_paused_(job.ranks.size()) {}
+    : job_(job), known_misnamed_(std::move(misnamed)), threads_(job.ranks.size()) {}
 
 std::span<const RegionInstance> RegionStacks::follow(const Event& event) {
     closed_.clear();
-    if (!event->is_annotation()) {
-        has_paused_[event.rank] = true;
-        if (event->call == Call::pause) {
-            threads_.each_of(event.rank,
-                             [&](auto, Thread& thread) { interrupt(thread, event->start); });
-        }
-        return {};
-    }
     Thread& thread = threads_(event.rank, event.thread);
     for (const Gap& gap : job_.ranks[event.rank].gaps) {
         if (gap.thread == event.thread && gap.from_ns >= thread.latest_ns &&
             gap.from_ns < event->start) {
             thread.lost_events = true;
-            interrupt(thread, gap.from_ns);
+            thread.doubtful = thread.open.size();
+            thread.unseen_ns = gap.from_ns;
         }
     }
     thread.latest_ns = event->start;
-    if (event->tag < 0) {
-        return {};
-    }
     if (event->call == Call::region_begin) {
         begin(thread, event);
     } else {
@@ -42,13 +29,8 @@ std::span<const RegionInstance> RegionStacks::follow(const Event& event) {
     return closed_;
 }
 
-void RegionStacks::interrupt(Thread& thread, std::int64_t time_ns) {
-    thread.doubtful = thread.open.size();
-    thread.unseen_ns = time_ns;
-}
-
 void RegionStacks::begin(Thread& thread, const Event& event) {
-    // A region that begins again, but is still open from before a pause, has ended meanwhile.
+    // A region that begins again, but is still open from before a gap, has ended meanwhile.
     for (std::size_t depth = thread.doubtful; depth-- > 0;) {
         if (thread.open[depth].name == event->tag) {
             abandon_above(thread, depth, event.rank, event->start, Misuse::missing_end);
@@ -83,7 +65,7 @@ void RegionStacks::end(Thread& thread, const Event& event) {
     const auto depth = static_cast<std::size_t>(thread.open.rend() - frame);
     abandon_above(thread, depth, event.rank, event->start, Misuse::missing_end);
     if (depth <= thread.doubtful) {
-        thread.doubtful = 0;  // it outlived the pause, and so did those around it
+        thread.doubtful = 0;  // it outlived the gap, and so did those around it
     }
     pop(thread, event->start, true);
 }
@@ -94,11 +76,10 @@ void RegionStacks::end_unopened(Thread& thread, const Event& event) {
         pop(thread, event->start, true);
         return;
     }
-    const bool begin_may_be_hidden = has_paused_[event.rank] || thread.lost_events;
     if (thread.closed_early.erase(event->tag) != 0) {
         return;
     }
-    if (!begin_may_be_hidden) {
+    if (!thread.lost_events) {
         complain(Misuse::stray_end, event.rank, event->tag);
     }
     if (thread.open.size() > thread.doubtful && thread.open.back().stray_end == absent) {

@@ -1,4 +1,4 @@
-// Which region each thread is in. Programs misuse regions, and pauses hide begins and ends, so
+// Which region each thread is in. Programs misuse regions, and gaps hide begins and ends, so
 // this is where a stream of annotations becomes a tree that always nests.
 #pragma once
 
@@ -39,12 +39,11 @@ class RegionStacks {
 public:
     explicit RegionStacks(const Job& job, MisnamedEnds misnamed = {});
 
-    /// Give it the events from the start of the trace; it needs only those that are not MPI calls.
+    /// Give it the events from the start of the trace; it looks only at begins and ends.
     /// Returns the instances that the event closed, innermost first, valid until the next call.
     std::span<const RegionInstance> feed(const Event& event) {
-        const Call call = event->call;
-        return call >= Call::pause && call <= Call::region_end ? follow(event)
-                                                               : std::span<const RegionInstance>();
+        const bool nests = event->call == Call::region_begin || event->call == Call::region_end;
+        return nests && event->tag >= 0 ? follow(event) : std::span<const RegionInstance>();
     }
     /// Closes what a thread left open when the trace ended.
     std::span<const RegionInstance> close_all(std::int32_t rank, std::uint32_t thread);
@@ -100,7 +99,6 @@ private:
     };
 
     std::span<const RegionInstance> follow(const Event& event);
-    static void interrupt(Thread& thread, std::int64_t time_ns);
     void begin(Thread& thread, const Event& event);
     void end(Thread& thread, const Event& event);
     void end_unopened(Thread& thread, const Event& event);
@@ -117,7 +115,6 @@ private:
     std::vector<Node> nodes_{1};
     tsl::robin_map<std::uint64_t, RegionId, IntegerHash> children_;
     PerThread<Thread> threads_;
-    std::vector<bool> has_paused_;  // by rank
     std::vector<RegionInstance> closed_;
     std::map<Misuse, Complaint> complaints_;
 };

@@ -1,0 +1,78 @@
+// Where the time went: for each rank, call and call site. The definitions are in docs/summary.md.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/analysis/analysis.hpp"
+#include "core/analysis/profile/rank_clock.hpp"
+#include "core/analysis/profile/statistics.hpp"
+
+namespace mpitap {
+
+/// One MPI function, at one site or at all of them.
+struct CallProfile {
+    Call call = Call::flush;
+    std::uint32_t site = no_site;
+    Statistics statistics;
+    std::int64_t sent_bytes = 0;
+    std::int64_t received_bytes = 0;
+
+    /// Init and finalize, which lie outside the elapsed time.
+    [[nodiscard]] bool is_start_or_end() const {
+        return info(call).kind == Kind::init || info(call).kind == Kind::finalize;
+    }
+};
+
+struct RankProfile {
+    std::int32_t rank = 0;
+    /// If not, only the elapsed, flush and paused times mean anything.
+    bool calls_recorded = true;
+    std::int64_t calls = 0;
+    RankTime time;
+};
+
+/// Of the ranks whose calls were recorded.
+struct Efficiency {
+    std::int64_t elapsed_ns = 0;  // the longest of any rank, outside MPI and in it
+    Spread outside_ns;
+    Spread mpi_ns;
+
+    [[nodiscard]] Cell load_balance() const { return ratio(outside_ns.mean(), outside_ns.max()); }
+    [[nodiscard]] Cell communication() const { return ratio(outside_ns.max(), elapsed_ns); }
+    [[nodiscard]] Cell parallel() const { return ratio(outside_ns.mean(), elapsed_ns); }
+};
+
+struct Profile {
+    std::vector<RankProfile> ranks;  // those that were selected and left files
+    std::int64_t elapsed_ns = 0;     // the longest of any rank
+    Efficiency efficiency;
+    // The costliest first, but init and finalize last.
+    std::vector<CallProfile> calls;
+    std::vector<CallProfile> sites;
+    std::vector<std::string> notices;
+};
+
+class Profiler final : public Analysis {
+public:
+    Profiler(const Job& job, const Selection& selection);
+    ~Profiler() override;
+
+    [[nodiscard]] bool needs_history() const override { return true; }
+    void on_batch(std::span<const Event> events) override;
+    void finish(const MatchCounts& counts) override;
+
+    /// After finish().
+    [[nodiscard]] const Profile& profile() const { return profile_; }
+
+private:
+    class State;
+    std::unique_ptr<State> state_;
+    Profile profile_;
+};
+
+Profile profile_of(const Trace& trace, const Selection& selection = {});
+
+}  // namespace mpitap

@@ -1,0 +1,131 @@
+#include "core/analysis/summary/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/analysis/job_state.hpp"
+#include "core/analysis/profile/tables.hpp"
+#include "core/analysis/summary/findings.hpp"
+#include "core/support/units.hpp"
+
+namespace mpitap {
+namespace {
+
+/// With no findings, a run at least this efficient is healthy.
+constexpr double healthy_efficiency = 0.8;
+
+Spread::Number longest_in(const Profile& profile, Kind kind) {
+    Spread::Number longest = 0;
+    for (const CallProfile& call : profile.calls) {
+        longest += info(call.call).kind == kind ? call.statistics.total_ns.max() : 0;
+    }
+    return longest;
+}
+
+std::string describe_time(const Profile& profile) {
+    const Spread::Number init = longest_in(profile, Kind::init);
+    const Spread::Number finalize = longest_in(profile, Kind::finalize);
+    std::string text = readable_duration(profile.elapsed_ns);
+    if (init > 0) {
+        text += fmt::format(", after {} in init", readable_duration(init));
+    }
+    if (finalize > 0) {
+        text += fmt::format("{} before {} in finalize", init > 0 ? " and" : ",",
+                            readable_duration(finalize));
+    }
+    return text;
+}
+
+Table job_table(const Job& job, const Profile& profile) {
+    std::int64_t calls = 0;
+    for (const CallProfile& call : profile.calls) {
+        calls += rounded(call.statistics.cycles.total());
+    }
+    const std::string program = job.command.empty() ? "" : job.command.front();
+    const std::string description =
+        fmt::format("{} on {} and {}, {}", program.substr(program.rfind('/') + 1),
+                    counted(std::ssize(job.ranks), "rank"), counted(std::ssize(job.hosts), "host"),
+                    counted(calls, "MPI call"));
+    const JobEnding ending = job_ending(job);
+    return {.key = "job",
+            .title = "",
+            .columns = {{"description", "Job"},
+                        {"time", "Elapsed"},
+                        {"ending", "Ending"},
+                        {"state", ""},
+                        {"ranks", "", Unit::count},
+                        {"calls", "", Unit::count},
+                        {"elapsed_ns", "", Unit::nanoseconds},
+                        {"parallel_efficiency", "", Unit::fraction},
+                        {"load_balance", "", Unit::fraction},
+                        {"communication_efficiency", "", Unit::fraction}},
+            .rows = {{description, describe_time(profile), ending.sentence,
+                      std::string(name_of(ending.state)), std::int64_t{std::ssize(job.ranks)},
+                      calls, profile.elapsed_ns, profile.efficiency.parallel(),
+                      profile.efficiency.load_balance(), profile.efficiency.communication()}},
+            .layout = Layout::fields};
+}
+
+std::string without_findings(const Job& job, const Efficiency& efficiency) {
+    if (efficiency.outside_ns.ranks() == 0) {
+        return "None: no time in MPI or between its calls was recorded here.";
+    }
+    if (efficiency.outside_ns.mean() < healthy_efficiency * efficiency.elapsed_ns) {
+        return fmt::format("No single cause stands out among the {} that a rank spends in MPI.",
+                           readable_duration(efficiency.mpi_ns.mean()));
+    }
+    return missing_notices(job).empty()
+               ? "This run is healthy: no wait or transfer costs enough to be worth fixing."
+               : "What was recorded is healthy: no wait or transfer costs enough to be worth "
+                 "fixing.";
+}
+
+Table findings_table(const Job& job, const Profile& profile, const std::vector<Finding>& findings,
+                     const std::string& arguments) {
+    Table table{.key = "findings",
+                .title = "Findings",
+                .columns = {{"kind", ""},
+                            {"sentence", "Finding"},
+                            {"next", "Next"},
+                            {"site", ""},
+                            {"rank", ""},
+                            {"saving_ns", "", Unit::nanoseconds},
+                            {"moment_ns", "", Unit::nanoseconds},
+                            {"command", ""}},
+                .layout = Layout::sentences,
+                .when_empty = without_findings(job, profile.efficiency)};
+    for (const Finding& finding : findings) {
+        const std::string command = fmt::format("mpitap {} {}", finding.command, arguments);
+        const bool names_site = finding.sentence.find(finding.site) != std::string::npos;
+        const std::string sentence =
+            names_site ? finding.sentence : fmt::format("{}: {}", finding.site, finding.sentence);
+        const bool saves = finding.saving_ns > 0;
+        const std::string next = saves ? fmt::format("Could save up to {}. More: {}",
+                                                     readable_duration(finding.saving_ns), command)
+                                       : "More: " + command;
+        table.rows.push_back({finding.kind, sentence, next, text_or_unknown(finding.site),
+                              finding.rank ? Cell(std::int64_t{*finding.rank}) : Cell(),
+                              saves ? Cell(finding.saving_ns) : Cell(),
+                              finding.moment_ns ? Cell(*finding.moment_ns) : Cell(), command});
+    }
+    return table;
+}
+
+}  // namespace
+
+Result summary_of(const Job& job, const Profile& profile, const std::vector<Finding>& findings,
+                  const std::string& arguments) {
+    Result result{profile_tables(job, profile), profile.notices};
+    result.tables.insert(result.tables.begin(),
+                         {job_table(job, profile), efficiency_table(profile.efficiency),
+                          findings_table(job, profile, findings, arguments)});
+    return result;
+}
+
+Result summarize(const Trace& trace, const Selection& selection, const std::string& arguments) {
+    const Profile profile = profile_of(trace, selection);
+    return summary_of(trace.job(), profile, top_findings(trace.job(), profile, {}), arguments);
+}
+
+}  // namespace mpitap
