@@ -17,12 +17,13 @@ configure() {
 configure_with_tests() {
     local newer=()
     if [[ -d $conda_root/mpich5 && -d $conda_root/openmpi5 ]]; then
-        newer=(-DMPITAP_MPICH5="$conda_root/mpich5" -DMPITAP_OPENMPI5="$conda_root/openmpi5")
+        newer=(-DMPITAP_MPICH5="$conda_root/mpich5" -DMPITAP_OPENMPI5="$conda_root/openmpi5"
+            -DMPITAP_ABI_HEADER="$conda_root/mpich5/include/mpi_abi.h")
     fi
-    configure -DMPITAP_TESTS=ON "${newer[@]}" "$@"
+    configure -DMPITAP_TESTS=ON "${newer[@]}"
 }
 
-# build [TARGET...]
+# build TARGET...
 build() {
-    cmake --build build --parallel "$(nproc)" ${1:+--target "$@"}
+    cmake --build build --parallel "$(nproc)" --target "$@"
 }

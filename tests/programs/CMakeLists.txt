@@ -4,6 +4,7 @@
 #   *.cpp, *.f90                   for Debian's MPICH and Open MPI
 #   mpich/*.c                      use MPI 4, so for the MPICH family only
 #   preloads/*.c                   libraries that stand between a job and the system
+#   special/                       whatever needs rules of its own
 add_custom_target(programs)
 
 function(describe_mpi mpi include_folders libraries)
@@ -12,26 +13,38 @@ function(describe_mpi mpi include_folders libraries)
   target_include_directories(mpi_${mpi} INTERFACE ${PROJECT_SOURCE_DIR}/interpose/include)
   target_compile_definitions(mpi_${mpi} INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   # Unoptimised, so that each call keeps its own line.
-  target_compile_options(mpi_${mpi} INTERFACE -g -O0)
+  target_compile_options(mpi_${mpi} INTERFACE -g -O0
+    -Wno-stringop-overflow) # GCC takes MPI_STATUSES_IGNORE for an empty array
   target_link_libraries(mpi_${mpi} INTERFACE ${libraries} m pthread)
+endfunction()
+
+function(add_program mpi name source)
+  add_executable(${mpi}_${name} ${source})
+  target_link_libraries(${mpi}_${name} PRIVATE mpi_${mpi})
+  set_target_properties(${mpi}_${name} PROPERTIES OUTPUT_NAME ${name}
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/programs/${mpi})
+  add_dependencies(programs ${mpi}_${name})
 endfunction()
 
 function(add_programs mpi)
   foreach(source IN LISTS ARGN)
     cmake_path(GET source STEM name)
-    add_executable(${mpi}_${name} ${source})
-    target_link_libraries(${mpi}_${name} PRIVATE mpi_${mpi})
-    set_target_properties(${mpi}_${name} PROPERTIES OUTPUT_NAME ${name}
-      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${mpi})
-    add_dependencies(programs ${mpi}_${name})
+    add_program(${mpi} ${name} ${source})
   endforeach()
+endfunction()
+
+function(add_test_library name source)
+  add_library(${name} SHARED ${source})
+  set_target_properties(${name} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/programs/preloads)
+  add_dependencies(programs ${name})
 endfunction()
 
 # By the MPI's own compiler wrapper, which knows where its modules are.
 function(add_fortran_program mpi name source)
   find_program(${mpi}_fortran mpif90.${mpi} REQUIRED)
-  set(program ${CMAKE_CURRENT_BINARY_DIR}/${mpi}/${name})
-  file(GLOB module CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/interpose/include/*.f90)
+  set(program ${PROJECT_BINARY_DIR}/tests/programs/${mpi}/${name})
+  set(module ${PROJECT_SOURCE_DIR}/interpose/include/mpitap.f90)
   file(MAKE_DIRECTORY ${program}.modules)
   add_custom_command(OUTPUT ${program} DEPENDS ${source} ${module} VERBATIM
     COMMAND ${${mpi}_fortran} -g -O0 -Wall $<$<BOOL:${MPITAP_WERROR}>:-Werror> ${ARGN}
@@ -71,8 +84,7 @@ endif()
 file(GLOB preload_sources CONFIGURE_DEPENDS preloads/*.c)
 foreach(source IN LISTS preload_sources)
   cmake_path(GET source STEM name)
-  add_library(preload_${name} SHARED ${source})
-  set_target_properties(preload_${name} PROPERTIES OUTPUT_NAME ${name}
-    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/preloads)
-  add_dependencies(programs preload_${name})
+  add_test_library(${name} ${source})
 endforeach()
+
+add_subdirectory(special)

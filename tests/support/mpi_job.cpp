@@ -16,9 +16,7 @@ std::string prefix_of(Mpi mpi) { return conda_prefix(is_openmpi(mpi) ? "openmpi5
 Words launcher(Mpi mpi) {
     const Words program{is_debians(mpi) ? "mpiexec." + name_of(mpi)
                                         : prefix_of(mpi) + "/bin/mpiexec"};
-    return is_openmpi(mpi)
-               ? program + Words{"--allow-run-as-root", "--oversubscribe", "--bind-to", "none"}
-               : program;
+    return is_openmpi(mpi) ? program + Words{"--allow-run-as-root", "--oversubscribe"} : program;
 }
 
 /// Shared memory only: probing for networks is most of a small job's time.
@@ -27,6 +25,8 @@ Environment local_transports(Mpi mpi) {
         return {{"OMPI_MCA_pml", "ob1"},
                 {"OMPI_MCA_btl", "self,vader"},
                 {"OMPI_MCA_osc", "^ucx"},
+                {"OMPI_MCA_hwloc_base_binding_policy", "none"},
+                {"PRTE_MCA_hwloc_default_binding_policy", "none"},
                 {"OMPI_MCA_mpi_yield_when_idle", "1"}};
     }
     return {{"UCX_TLS", "self,sm"}};
@@ -113,15 +113,18 @@ std::string MpiJob::traces() const {
 Command MpiJob::command() const {
     const std::string program =
         spec_.program.starts_with('/') ? spec_.program : program_path(spec_.program, spec_.mpi);
-    Command command{launcher(spec_.mpi) + spec_.launcher_flags +
-                        Words{"-n", std::to_string(spec_.ranks), program} + spec_.arguments,
+    const Words launch =
+        launcher(spec_.mpi) + spec_.launcher_flags + Words{"-n", std::to_string(spec_.ranks)};
+    Command command{(spec_.ranks > 0 ? launch : Words{}) + Words{program} + spec_.arguments,
                     spec_.environment, folder_.path(), spec_.timeout};
 
     std::string preloads = spec_.traced ? library_path() + ":" : "";
     for (const std::string& preload : spec_.preloads) {
         preloads.append(preload).append(":");
     }
+    // hwloc's plug-ins would bring the system's libstdc++ into C programs.
     command.environment.merge(Environment{{"LD_PRELOAD", preloads + preload_path("yield")},
+                                          {"HWLOC_PLUGINS_PATH", ""},
                                           {"TMPDIR", launcher_files_.path()}});
     command.environment.merge(local_transports(spec_.mpi));
     return command;

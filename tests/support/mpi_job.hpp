@@ -35,7 +35,7 @@ struct JobSpec {
     /// A name for program_path(), or any program's absolute path.
     std::string program;
     Words arguments{};
-    int ranks = 2;
+    int ranks = 2;  // 0: one process, without a launcher
     Mpi mpi = Mpi::mpich;
     Environment environment{};
     bool traced = true;
@@ -64,6 +64,7 @@ class MpiJob {
 public:
     explicit MpiJob(JobSpec spec) : spec_(std::move(spec)) {}
 
+    [[nodiscard]] const JobSpec& spec() const { return spec_; }
     /// The job's working directory.
     [[nodiscard]] const Scratch& folder() const { return folder_; }
     /// Its MPITAP_DIR, which is what the functions below inspect.

@@ -140,7 +140,7 @@ void Process::await(const std::function<bool()>& condition) {
 }
 
 void Process::await_output(std::string_view text, int times) {
-    await([&] { return occurrences(read_file(captures_ / "out"), text) >= times; });
+    await([&] { return occurrences(output(), text) >= times; });
 }
 
 void Process::signal(int number, pid_t member) {
@@ -162,7 +162,10 @@ Outcome Process::wait() {
     reaped_ = true;
     const std::chrono::duration<double> elapsed = Clock::now() - start_;
     return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-            read_file(captures_ / "out"), read_file(captures_ / "err"), elapsed.count(),
+            output(),
+            read_file(captures_ / "err"),
+            elapsed.count(),
+            WIFSIGNALED(status) && WCOREDUMP(status) != 0,
             usage.ru_maxrss};
 }
 
@@ -173,8 +176,8 @@ void Process::note_descendants() {
 }
 
 void Process::fail(const std::string& cause) const {
-    throw Error(ErrorKind::system, joined(command_.words) + " " + cause + ":\n" +
-                                       read_file(captures_ / "out") + read_file(captures_ / "err"));
+    throw Error(ErrorKind::system, joined(command_.words) + " " + cause + ":\n" + output() +
+                                       read_file(captures_ / "err"));
 }
 
 Outcome run(Command command) { return Process(std::move(command)).wait(); }

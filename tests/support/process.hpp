@@ -35,6 +35,7 @@ struct Outcome {
     std::string out;
     std::string err;
     double seconds = 0;
+    bool dumped_core = false;
     long peak_kib = 0;  // resident, of the largest process
 };
 
@@ -48,6 +49,8 @@ public:
     ~Process();
 
     [[nodiscard]] pid_t pid() const { return pid_; }
+    /// Its standard output so far.
+    [[nodiscard]] std::string output() const { return read_file(captures_ / "out"); }
 
     /// Waits until `condition` holds; throws if the process ends first.
     void await(const std::function<bool()>& condition);

@@ -1,0 +1,28 @@
+# Programs and libraries that are each built in their own way.
+foreach(mpi mpich openmpi)
+  foreach(binding header module f08)
+    add_fortran_program(${mpi} bindings_${binding} ${CMAKE_CURRENT_SOURCE_DIR}/bindings.F90
+                        -DBINDING_${binding})
+  endforeach()
+  add_test_library(other_tool_${mpi} other_tool.c)
+  target_link_libraries(other_tool_${mpi} PRIVATE mpi_${mpi})
+endforeach()
+
+add_test_library(serial_mpi serial_mpi.c)
+add_program(mpich serial serial.c)
+set_target_properties(mpich_serial PROPERTIES LINK_LIBRARIES serial_mpi)
+
+add_test_library(plugin plugin.c)
+function(add_stand_in name soname)
+  add_library(newer_${name} SHARED newer_library.c)
+  target_compile_definitions(newer_${name} PRIVATE NEW_SYMBOL=only_in_newer_${name})
+  set_target_properties(newer_${name} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${soname}
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/newer)
+  target_link_libraries(plugin PRIVATE newer_${name})
+endfunction()
+add_stand_in(cxx libstdc++.so.6)
+add_stand_in(boost libboost_serialization.so.${Boost_VERSION})
+
+add_program(mpich plugin_host plugin_host.c)
+add_program(mpich linked_host plugin_host.c)
+target_link_libraries(mpich_linked_host PRIVATE -Wl,--no-as-needed plugin)

@@ -1,0 +1,49 @@
+#include "tests/support/busy_rounds.hpp"
+
+#include <array>
+
+namespace mpitap::test {
+namespace {
+
+constexpr std::array<Call, BusyRank::calls_per_round> round{
+    Call::Irecv, Call::Test, Call::Test, Call::Test, Call::Isend, Call::Waitall};
+constexpr std::int64_t tags = 30000;
+
+/// `position` is how many calls the program had made before this one, if none was lost.
+void add_call(const Record& call, BusyRank& rank, std::int64_t& position) {
+    const auto fits = [&] {
+        return call.call == round[position % round.size()] &&
+               (call.tag == absent || call.tag == position / std::ssize(round) % tags);
+    };
+    if (!fits() || rank.began != rank.returned) {
+        ++rank.breaks;
+        for (std::int64_t skipped = 0; !fits() && skipped < tags * std::ssize(round); ++skipped) {
+            ++position;
+        }
+    }
+    ++position;
+    ++rank.began;
+    rank.returned += call.returned();
+}
+
+}  // namespace
+
+std::vector<BusyRank> count_rounds(const Trace& trace) {
+    std::vector<BusyRank> ranks(trace.job().ranks.size());
+    std::vector<std::int64_t> positions(ranks.size());
+    trace.read({}, [&](std::span<const Event> events) {
+        for (const Event& event : events) {
+            const Kind kind = info(event->call).kind;
+            ranks[event.rank].finalized |= kind == Kind::finalize;
+            if (kind < Kind::send || kind > Kind::test) {
+                continue;
+            }
+            for (auto left = event->is(flags::folded) ? event->repeats() : 1; left > 0; --left) {
+                add_call(*event.head, ranks[event.rank], positions[event.rank]);
+            }
+        }
+    });
+    return ranks;
+}
+
+}  // namespace mpitap::test
