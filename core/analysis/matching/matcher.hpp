@@ -71,7 +71,8 @@ public:
     static constexpr std::size_t default_capacity = std::size_t{1} << 20U;
 
     /// Of `job` it reads comms and each rank's present, selected, threads, gaps and late_outcomes.
-    /// The job and the listeners must outlive it. `selection` narrows only the counts.
+    /// The job and the listeners must outlive it.
+    /// `selection` sets `selected` and narrows the counts.
     Matcher(const Job& job, std::span<Listener* const> listeners, const Selection& selection = {},
             std::size_t capacity = default_capacity);
     Matcher(const Matcher&) = delete;

@@ -15,10 +15,7 @@ struct CallSpan {
     std::uint32_t site = no_site;
     std::uint32_t thread = 0;
     Call call = Call::flush;
-
-    static CallSpan of(const Event& event) {
-        return {event->start, event->end, event->site, event.thread, event->call};
-    }
+    bool selected = true;  // by the matcher's Selection
 };
 
 enum class Side : std::uint8_t {
@@ -53,7 +50,8 @@ struct Polls {
     CallSpan last;                 // the latest run of them
     std::int64_t last_inside = 0;  // its time inside MPI
     std::int64_t last_repeats = 0;
-    std::int64_t earlier_inside = 0;  // that of the runs before it
+    std::int64_t earlier_start = 0;  // of the runs before it
+    std::int64_t earlier_inside = 0;
 };
 
 /// One send, receive, probe, part in a collective or other request. A Sendrecv is two.
@@ -104,6 +102,7 @@ struct Collective {
 /// An event, with what it did to operations. A blocking call both posts and completes.
 struct Step {
     const Event& event;
+    bool selected;
     Operations posted;
     Operations completed;  // or cancelled, or freed; or it is blocked on them and never returns
     Operations polled;     // in vain
