@@ -212,7 +212,7 @@ bool Channels::is_certain(const Channel& channel) const {
     const Tracked& send = *channel.sends.first;
     const Tracked& receive = *channel.receives.first;
     const bool passed = receive.order < channel.served_order;
-    if (!receive.closed && (receive.cancel_asked || !passed)) {
+    if (!receive.closed && (receive.cancel_asked || receive.outlived_pause || !passed)) {
         return false;
     }
     if (send.closed) {
@@ -221,7 +221,7 @@ bool Channels::is_certain(const Channel& channel) const {
     const std::int64_t arrival = receive.is_completed() ? receive.completion.end
                                  : passed               ? channel.served_ns
                                                         : never;
-    return !send.cancel_asked && ranks_[send.rank].now >= arrival;
+    return !send.cancel_asked && !send.outlived_pause && ranks_[send.rank].now >= arrival;
 }
 
 void Channels::match_first(Channel& channel) {
@@ -295,6 +295,9 @@ void Channels::evict(Tracked& op) {
     } else if (op.side == Side::probe) {
         consume(op, 1, Match::overflow);
     } else if (!op.hidden) {
+        if (op.cancel_asked && !op.is_completed()) {
+            visibility_.lose_count(rank, op.side, Envelope::of(op), op.order);
+        }
         // A placeholder cannot be split to let a wildcard in.
         while (Tracked* wildcard =
                    op.side == Side::send ? nullptr : wildcard_before(channel, op.order)) {

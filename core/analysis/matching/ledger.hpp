@@ -30,9 +30,10 @@ struct Tracked : Operation {
     std::uint32_t member = 0;     // of a collective: its position in the communicator
     bool closed = false;
     bool cancel_asked = false;
-    bool doubtful = false;  // it has a place in its channel, but not a known one
-    bool hidden = false;    // stands for `bytes` operations that no listener hears of
-    bool evicted = false;   // and they were recorded, but did not fit in memory
+    bool outlived_pause = false;  // in which it may have been cancelled
+    bool doubtful = false;        // it has a place in its channel, but not a known one
+    bool hidden = false;          // stands for `bytes` operations that no listener hears of
+    bool evicted = false;         // and they were recorded, but did not fit in memory
 
     [[nodiscard]] bool is_decided() const { return match != Match::pending; }
     [[nodiscard]] bool is_wildcard() const { return peer == any || tag == any; }

@@ -277,6 +277,9 @@ void Matcher::State::resume(const Event& event) {
             skip(event, part);
         }
     }
+    for (Tracked* op : ranks_[event.rank].requests.all()) {
+        op->outlived_pause = true;
+    }
 }
 
 void Matcher::State::skip(const Event& event, const Record& part) {
