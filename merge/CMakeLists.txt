@@ -4,7 +4,7 @@ pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
 
 # Everything but main(), so that tests can link it.
 file(GLOB_RECURSE utility_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER utility_sources EXCLUDE REGEX "/main\\.cpp$")
+list(FILTER utility_sources EXCLUDE REGEX "/(main|mpi_team)\\.cpp$")
 add_library(mpitap_utility STATIC ${utility_sources})
 target_link_libraries(mpitap_utility PUBLIC mpitap_core PkgConfig::dw
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
@@ -23,3 +23,19 @@ set_property(SOURCE cli/command.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT
 
 add_executable(mpitap main.cpp)
 target_link_libraries(mpitap PRIVATE mpitap_utility)
+
+# Only these link an MPI; `mpitap merge` loads one when a launcher has started it.
+foreach(mpi mpich openmpi)
+  if(${mpi}_FOUND)
+    add_library(merge-${mpi} MODULE engine/mpi/mpi_team.cpp)
+    set_target_properties(merge-${mpi} PROPERTIES
+      PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/mpitap)
+    target_compile_definitions(merge-${mpi} PRIVATE MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)
+    target_include_directories(merge-${mpi} PRIVATE ${PROJECT_SOURCE_DIR})
+    target_include_directories(merge-${mpi} SYSTEM PRIVATE ${${mpi}_INCLUDE_DIRS})
+    list(GET ${mpi}_LINK_LIBRARIES 0 library)
+    target_link_libraries(merge-${mpi} PRIVATE ${library})
+    add_dependencies(mpitap merge-${mpi})
+    install(TARGETS merge-${mpi} LIBRARY DESTINATION lib/mpitap)
+  endif()
+endforeach()

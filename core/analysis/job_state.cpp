@@ -6,6 +6,8 @@
 #include <array>
 #include <map>
 
+#include "core/support/units.hpp"
+
 namespace mpitap {
 namespace {
 
@@ -32,19 +34,18 @@ RankList ranks_ending(const Job& job, Ending ending) {
 std::string describe_gaps(const Job& job, const RankList& ranks) {
     std::uint64_t lost = 0;
     std::size_t gaps = 0;
-    bool counted = true;
+    bool exact = true;
     for (const RankInfo& rank : job.ranks) {
         for (const Gap& gap : rank.gaps) {
             lost += gap.events.value_or(0);
-            counted &= gap.events.has_value();
+            exact &= gap.events.has_value();
             ++gaps;
         }
     }
     const std::string amount = lost == 0 ? "An unknown number of calls"
-                                         : fmt::format("{}{} call{}", counted ? "" : "At least ",
-                                                       lost, lost == 1 ? "" : "s");
-    return fmt::format("{} of {} {} lost, in {} gap{}; 'mpitap info' lists where.", amount,
-                       describe_ranks(ranks), lost > 1 ? "are" : "is", gaps, gaps == 1 ? "" : "s");
+                                         : (exact ? "" : "At least ") + counted(lost, "call");
+    return fmt::format("{} of {} {} lost, in {}; 'mpitap info' lists where.", amount,
+                       describe_ranks(ranks), lost == 1 ? "is" : "are", counted(gaps, "gap"));
 }
 
 /// Ranks with the same trouble share a sentence.
@@ -63,13 +64,15 @@ std::vector<std::string> describe_rank_troubles(const Job& job) {
     std::vector<std::string> sentences;
     sentences.reserve(groups.size());
     for (const auto& [trouble, ranks] : groups) {
-        sentences.push_back(fmt::format("On {}: {}", describe_ranks(ranks), trouble));
+        sentences.push_back(fmt::format("On {}: {}{}", describe_ranks(ranks), trouble,
+                                        trouble.ends_with('.') ? "" : "."));
     }
     return sentences;
 }
 
-void append_first_few(std::vector<std::string>& notices, const std::vector<std::string>& more) {
-    const std::size_t shown = std::min(more.size(), most_of_a_kind);
+void append_first_few(std::vector<std::string>& notices, const std::vector<std::string>& more,
+                      bool all) {
+    const std::size_t shown = all ? more.size() : std::min(more.size(), most_of_a_kind);
     notices.insert(notices.end(), more.begin(), more.begin() + static_cast<std::ptrdiff_t>(shown));
     if (shown < more.size()) {
         notices.push_back(
@@ -130,13 +133,15 @@ JobEnding ending_of_ranks(const Job& job) {
     });
     if (stopped.empty()) {
         return {JobState::unknown,
-                fmt::format("How the job ended is not known: the end of the trace of {} is lost.",
+                fmt::format("How the job ended is not known: the trace of {} lacks its end.",
                             describe_ranks(silent))};
     }
-    if (job.observed_ns) {
+    if (stopped == ranks_where(job, [](const RankInfo& rank) {
+            return rank.maybe_running && !rank.end_lost;
+        })) {
         return {JobState::unknown,
                 fmt::format("The job was killed, or is still running on other hosts: {} had not "
-                            "finalized when its files were read.",
+                            "finalized when the files were read.",
                             describe_ranks(stopped))};
     }
     return {JobState::died,
@@ -151,17 +156,19 @@ std::string describe_ranks(const RankList& ranks) {
     if (text.size() <= longest) {
         return (ranks.size() == 1 ? "rank " : "ranks ") + text;
     }
-    return fmt::format("{} ranks ({},...)", ranks.size(), text.substr(0, text.rfind(',', longest)));
+    return fmt::format("{} ({},...)", counted(ranks.size(), "rank"),
+                       text.substr(0, text.rfind(',', longest)));
 }
 
-std::vector<std::string> missing_notices(const Job& job) {
+std::vector<std::string> missing_notices(const Job& job, bool all) {
     std::vector<std::string> notices;
     const RankList missing = ranks_where(job, [](const RankInfo& rank) { return !rank.present; });
     if (!missing.empty()) {
-        notices.push_back(fmt::format(
-            "No trace of {} of {}. If hosts wrote to their own disks, give every folder to "
-            "'mpitap merge'.",
-            describe_ranks(missing), job.ranks.size()));
+        notices.push_back(
+            fmt::format("There is no trace of {}, in a job of {}. If hosts wrote to their own "
+                        "disks, give every folder to "
+                        "'mpitap merge'.",
+                        describe_ranks(missing), counted(job.ranks.size(), "rank")));
     }
     const RankList unselected =
         ranks_where(job, [](const RankInfo& rank) { return rank.present && !rank.selected; });
@@ -174,8 +181,8 @@ std::vector<std::string> missing_notices(const Job& job) {
     if (!gapped.empty()) {
         notices.push_back(describe_gaps(job, gapped));
     }
-    append_first_few(notices, describe_rank_troubles(job));
-    append_first_few(notices, job.troubles);
+    append_first_few(notices, describe_rank_troubles(job), all);
+    append_first_few(notices, job.troubles, all);
     return notices;
 }
 

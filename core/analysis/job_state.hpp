@@ -10,8 +10,8 @@
 
 namespace mpitap {
 
-/// What the trace lacks, in at most about ten sentences; none if it is whole.
-std::vector<std::string> missing_notices(const Job& job);
+/// What the trace lacks, in at most about ten sentences unless `all`; none if it is whole.
+std::vector<std::string> missing_notices(const Job& job, bool all = false);
 
 enum class JobState : std::uint8_t {
     finished,  // every rank that left files finalized
@@ -30,7 +30,7 @@ JobEnding job_ending(const Job& job);
 
 std::string_view name_of(JobState state);
 
-/// "rank 3", "ranks 0-3,8", or "5000 ranks (0,2,4,6,...)".
+/// "rank 3", "ranks 0-3,8", or "5,000 ranks (0,2,4,6,...)".
 std::string describe_ranks(const RankList& ranks);
 
 }  // namespace mpitap

@@ -50,7 +50,8 @@ struct Gap {
 struct RankInfo {
     bool present = false;  // else it left no files, and nothing below is known
     bool selected = true;
-    bool running = false;  // known to be alive when its files were read
+    bool running = false;        // known to be alive when its files were read
+    bool maybe_running = false;  // it had not ended, on a host where that cannot be checked
     std::uint32_t host = 0;
     std::int32_t pid = 0;
     Farewell farewell;

@@ -9,6 +9,8 @@ namespace mpitap::limits {
 inline constexpr std::int32_t ranks = 1 << 24;
 /// Threads of one rank that are alive at once and call MPI.
 inline constexpr std::uint32_t live_threads = 4096;
+/// Threads that a rank numbers in its whole life.
+inline constexpr std::uint32_t threads = 1U << 20;
 /// Records in one block or chunk, and so the requests in one wait.
 inline constexpr std::uint32_t block_records = 1U << 21;
 /// Bytes in one stored block.

@@ -28,7 +28,8 @@ enum class FrameType : std::uint32_t {
     chunk,
     job,
     index,
-    launch
+    launch,
+    trailer
 };
 
 struct FrameHeader {

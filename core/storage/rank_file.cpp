@@ -183,6 +183,9 @@ void scan_rank_file(const File& file, const RankFileVisitor& visit) {
                 visit.damage({intact_to, offset - intact_to}, false);
             }
             intact_to = offset + bytes;
+            if (visit.has_enough && visit.has_enough()) {
+                return;
+            }
         }
         offset += bytes;
     }

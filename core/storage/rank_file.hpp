@@ -47,6 +47,8 @@ struct RankFileVisitor {
     std::function<void(const BlockInfo&, Extent frame)> events;
     /// Bytes that hold no intact frame. `cut` if the file ends inside a frame, as after a kill.
     std::function<void(Extent, bool cut)> damage;
+    /// If given, ends the scan by returning true after a frame.
+    std::function<bool()> has_enough{};
 };
 
 /// Visits every intact frame, in bounded memory. Throws a too-new or system error.

@@ -83,14 +83,18 @@ bool recover_segment(const File& file, std::uint64_t offset, const SegmentHeader
 
 }  // namespace
 
-RecoveredVector recover_vector(const File& file) {
+VectorHeader read_vector_header(const File& file) {
     std::string buffer;
     const auto header = read_value<VectorHeader>(file, preamble_bytes);
     if (!has_preamble(file.read(0, preamble_bytes, buffer), vector_file_magic, file.path()) ||
         !header) {
         throw Error(ErrorKind::damaged, file.path() + " does not start like a vector file");
     }
-    RecoveredVector vector{*header, {}, false};
+    return *header;
+}
+
+RecoveredVector recover_vector(const File& file) {
+    RecoveredVector vector{read_vector_header(file), {}, false};
     const std::uint64_t size = file.size();
     for (std::uint64_t offset = vector_page_bytes; offset < size;) {
         const auto segment = read_value<SegmentHeader>(file, offset);

@@ -72,7 +72,8 @@ struct RecoveredVector {
     bool damaged = false;                    // something was left out
 };
 
-/// Throws a damaged error if the header is, or a too-new or system error.
+/// Both throw a damaged error if the header is, or a too-new or system error.
+VectorHeader read_vector_header(const File& file);
 RecoveredVector recover_vector(const File& file);
 
 }  // namespace mpitap

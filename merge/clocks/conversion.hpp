@@ -50,6 +50,12 @@ public:
         return scaled(std::clamp<std::int64_t>(ticks, 0, highest_ - first_ticks_));
     }
 
+    template <typename Visit>
+    void each_field(const Visit& visit) {
+        visit(first_ticks_, lowest_, highest_, rate_, start_ns_, correction_.knots,
+              correction_.shift);
+    }
+
 private:
     static constexpr unsigned fraction_bits = 52;
 

@@ -8,6 +8,10 @@
 
 namespace mpitap {
 
+class Team;
+struct Prepared;
+struct Sizes;
+
 struct MergeRequest {
     /// Job folders, or folders that hold some. Of several jobs, the newest is merged.
     std::vector<std::string> folders;
@@ -28,6 +32,13 @@ struct MergeOutcome {
 /// Shows progress if standard error is a terminal. The output appears whole or not at all, and
 /// the inputs are only read. Throws a foreign error if the folders hold no job.
 MergeOutcome merge_job(const MergeRequest& request);
+
+/// Likewise, as the leader of a team whose other members call help_merge().
+MergeOutcome merge_job(const MergeRequest& request, Team& team, const Sizes& sizes);
+void help_merge(int threads, Team& team);
+
+/// The middle of merge_job(): it leaves the output in the workspace.
+MergeOutcome merge_prepared(Prepared prepared, Team& team);
 
 /// Deletes the spent files, and their folders if that empties them.
 void remove_spent_files(const MergeOutcome& outcome);

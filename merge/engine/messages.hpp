@@ -1,0 +1,22 @@
+// What the members of a team tell each other. They all run the same build.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "merge/engine/passes.hpp"
+
+namespace mpitap {
+
+struct SliceReport {
+    std::vector<ChunkEntry> chunks;
+    Findings findings;
+};
+
+std::string to_message(const Work& work);
+Work work_from(std::string_view message);
+
+std::string to_message(const SliceReport& report);
+SliceReport report_from(std::string_view message);
+
+}  // namespace mpitap

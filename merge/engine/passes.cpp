@@ -1,0 +1,162 @@
+#include "merge/engine/passes.hpp"
+
+#include <algorithm>
+
+#include "merge/engine/messages.hpp"
+#include "merge/engine/parallel.hpp"
+
+namespace mpitap {
+namespace {
+
+bool fits_at_once(std::span<const Source> sources, const Sizes& sizes) {
+    std::uint64_t resident = 0;
+    for (const Source& source : sources) {
+        resident += resident_records(source);
+    }
+    return resident <= sizes.resident || sources.size() <= 2;
+}
+
+/// Of neighbours, so that ties still break by rank and thread; at least two, to get anywhere.
+std::vector<std::span<const Source>> cut_groups(std::span<const Source> sources,
+                                                const Sizes& sizes) {
+    std::vector<std::span<const Source>> groups;
+    while (!sources.empty()) {
+        std::size_t count = 0;
+        for (std::uint64_t resident = 0; count < sources.size(); ++count) {
+            if ((resident += resident_records(sources[count])) > sizes.group && count >= 2) {
+                break;
+            }
+        }
+        groups.push_back(sources.first(count));
+        sources = sources.subspan(count);
+    }
+    return groups;
+}
+
+Block block_of(const ChunkEntry& chunk, std::uint32_t file) {
+    return {.offset = chunk.offset,
+            .bytes = chunk.bytes,
+            .file = file,
+            .events = chunk.events,
+            .records = chunk.records,
+            .first_ns = chunk.first_start,
+            .last_ns = chunk.last_start};
+}
+
+class Passes {
+public:
+    Passes(const Work& work, Window window, Team& team)
+        : work_(work), window_(window), team_(team), sources_(work.plan.sources) {
+        written_.latest_ns.resize(work.plan.translations.size());
+    }
+
+    /// Merges groups into runs until one thread can merge all that are left.
+    Slice reduce() {
+        for (std::uint32_t pass = 0; !fits_at_once(sources_, work_.sizes); ++pass) {
+            const std::vector<std::span<const Source>> groups = cut_groups(sources_, work_.sizes);
+            std::vector<Slice> slices;
+            std::vector<std::size_t> group_of_slice;
+            for (std::size_t group = 0; group < groups.size(); ++group) {
+                const std::vector<Slice> more =
+                    cut_slices({groups[group], window_}, work_.sizes.slice);
+                slices.insert(slices.end(), more.begin(), more.end());
+                group_of_slice.resize(slices.size(), group);
+            }
+            const std::uint32_t file = work_.run_files[pass % 2];
+            if (team_.member() == 0) {
+                const File emptied(work_.plan.files[file], O_WRONLY | O_CREAT | O_TRUNC);
+            }
+            team_.share({});  // now it exists
+            std::vector<Source> runs(groups.size());
+            write("merging groups of ranks", slices, work_.sizes.run_chunk, work_.plan.files[file],
+                  0, [&](std::size_t slice, const ChunkEntry& chunk) {
+                      runs[group_of_slice[slice]].blocks.push_back(block_of(chunk, file));
+                  });
+            sources_ = runs_ = std::move(runs);
+        }
+        return {sources_, window_};
+    }
+
+    Written write_output() && {
+        write("merging", cut_slices(reduce(), work_.sizes.slice), work_.sizes.chunk, work_.output,
+              work_.output_offset,
+              [&](std::size_t, const ChunkEntry& chunk) { written_.chunks.push_back(chunk); });
+        return std::move(written_);
+    }
+
+private:
+    using ChunkVisitor = std::function<void(std::size_t slice, const ChunkEntry&)>;
+
+    /// In each round every member merges one slice, and they tell each other how large it came out.
+    void write(std::string_view activity, std::span<const Slice> slices, std::size_t chunk_records,
+               const std::string& path, std::uint64_t offset, const ChunkVisitor& visit) {
+        team_.open(path);
+        written_.end_offset = offset;
+        const std::size_t rounds = (slices.size() + team_.size() - 1) / team_.size();
+        in_parallel_then_in_order(
+            team_.member() == 0 ? activity : "", rounds, [&](std::size_t round) {
+                const std::size_t first = round * team_.size();
+                std::string bytes;
+                SliceReport report;
+                if (const std::size_t own = first + team_.member(); own < slices.size()) {
+                    Encoder encoder;
+                    report.findings =
+                        merge_slice(work_.plan, slices[own], chunk_records, [&](auto events) {
+                            report.chunks.push_back(append_chunk(bytes, encoder, events));
+                        });
+                }
+                return [&, first, bytes = std::move(bytes), message = to_message(report)] {
+                    finish_round(first, bytes, team_.share(message), visit);
+                };
+            });
+        team_.close();
+    }
+
+    void finish_round(std::size_t first_slice, std::string_view own_bytes,
+                      const std::vector<std::string>& messages, const ChunkVisitor& visit) {
+        for (std::size_t member = 0; member < messages.size(); ++member) {
+            if (member == team_.member()) {
+                team_.write(written_.end_offset, own_bytes);
+            }
+            SliceReport report = report_from(messages[member]);
+            for (ChunkEntry& chunk : report.chunks) {
+                chunk.offset = written_.end_offset;
+                written_.end_offset += chunk.bytes;
+                visit(first_slice + member, chunk);
+            }
+            for (const Sighting& sighting : report.findings.sightings) {
+                std::int64_t& latest = written_.latest_ns[sighting.rank];
+                latest = std::max(latest, sighting.latest_ns);
+            }
+            written_.bad_blocks.insert(written_.bad_blocks.end(),
+                                       report.findings.bad_blocks.begin(),
+                                       report.findings.bad_blocks.end());
+        }
+    }
+
+    const Work& work_;
+    Window window_;
+    Team& team_;
+    std::span<const Source> sources_;  // the plan's, or `runs_`
+    std::vector<Source> runs_;
+    Written written_;
+};
+
+}  // namespace
+
+Written merge_together(Work work, Team& team) {
+    if (team.size() > 1) {
+        std::string message = to_message(work);
+        team.broadcast(message);
+        work = work_from(message);
+    }
+    return Passes(work, {}, team).write_output();
+}
+
+void merge_window(const Work& work, Window window, const Trace::Visitor& visit) {
+    const std::unique_ptr<Team> team = work_alone();
+    Passes passes(work, window, *team);
+    merge_slice(work.plan, passes.reduce(), work.sizes.chunk, visit);
+}
+
+}  // namespace mpitap

@@ -1,0 +1,45 @@
+// Merges a plan's sources into chunks, through runs where there are too many to decode at once.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/storage/merged_file.hpp"
+#include "merge/engine/slice.hpp"
+#include "merge/engine/team.hpp"
+
+namespace mpitap {
+
+/// In records. They shape the output, so they never depend on the machine. Tests make them small.
+struct Sizes {
+    std::uint64_t resident = 1U << 19;  // decoded at once by one thread
+    std::uint64_t group = 1U << 18;     // likewise in a pass over groups, which is faster in cache
+    std::uint64_t slice = 1U << 19;
+    std::uint64_t chunk = 1U << 14;
+    std::uint64_t run_chunk = 1U << 11;
+};
+
+/// What each member of a team is given.
+struct Work {
+    Plan plan;
+    Sizes sizes;
+    std::array<std::uint32_t, 2> run_files{};  // in plan.files
+    std::string output;
+    std::uint64_t output_offset = 0;  // where the chunks go
+};
+
+struct Written {
+    std::vector<ChunkEntry> chunks;
+    std::uint64_t end_offset = 0;
+    std::vector<std::int64_t> latest_ns;  // by rank
+    std::vector<BadBlock> bad_blocks;     // some more than once
+};
+
+/// All members call this, the leader with the work and the others with none.
+Written merge_together(Work work, Team& team);
+
+/// Visits in order the events that start in the window, on this thread.
+void merge_window(const Work& work, Window window, const Trace::Visitor& visit);
+
+}  // namespace mpitap

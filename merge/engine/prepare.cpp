@@ -1,0 +1,249 @@
+#include "merge/engine/prepare.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+#include <utility>
+
+#include "core/storage/launch_note.hpp"
+#include "core/support/hash.hpp"
+#include "merge/clocks/clocks.hpp"
+#include "merge/engine/choice.hpp"
+#include "merge/engine/numbering.hpp"
+#include "merge/engine/wall_time.hpp"
+
+namespace mpitap {
+namespace {
+
+constexpr std::uint32_t tails_file = 0;
+
+/// A process whose description is lost ran on the host that booted at the same instant.
+void describe_by_clock(std::vector<ScannedProcess>& ranks) {
+    const auto boot_of = [](const Process& process) {
+        return static_cast<double>(process.start.wall_ns) -
+               static_cast<double>(process.start.monotonic_ns);
+    };
+    std::map<double, const Process*> by_boot;
+    for (const ScannedProcess& rank : ranks) {
+        if (rank.described) {
+            by_boot.emplace(boot_of(rank.process), &rank.process);
+        }
+    }
+    constexpr double tolerance_ns = 1e4;
+    for (ScannedProcess& rank : ranks) {
+        if (!rank.described) {
+            const double boot = boot_of(rank.process);
+            const auto alike = by_boot.lower_bound(boot - tolerance_ns);
+            const bool found = alike != by_boot.end() && alike->first <= boot + tolerance_ns;
+            rank.process.host = found ? alike->second->host
+                                      : fmt::format("(host of rank {})", rank.membership().rank);
+            rank.process.clock_domain = found ? alike->second->clock_domain : rank.process.host;
+        }
+    }
+}
+
+void describe_job(const std::vector<ScannedProcess>& ranks, Job& job) {
+    std::uint64_t id = 0;
+    for (const ScannedProcess& rank : ranks) {
+        id = hash_bytes(bytes_of(rank.process.id), id);
+        if (job.command.empty() && rank.described) {
+            job.command = rank.process.command;
+            job.level = std::min(rank.process.level, Level::all);
+        }
+        if (job.mpi_version.empty()) {
+            job.mpi_version = rank.membership().mpi_version;
+        }
+    }
+    job.id = fmt::format("{:016x}", id);
+    job.ranks.resize(ranks.front().membership().world_size);
+}
+
+std::optional<LaunchNote> find_launch_note(const std::vector<ScannedProcess>& ranks) {
+    std::set<std::string> tried;
+    for (const ScannedProcess& rank : ranks) {
+        if (tried.insert(rank.folder).second) {
+            if (std::optional<LaunchNote> note = read_launch_note(rank.folder)) {
+                return note;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+void add_sources(ScannedProcess& rank, Plan& plan) {
+    const auto first_file = static_cast<std::uint32_t>(plan.files.size());
+    for (const std::string& path : rank.rank_files) {
+        plan.files.push_back(std::filesystem::absolute(path));
+    }
+    for (auto& [stream, blocks] : std::exchange(rank.streams, {})) {
+        for (Block& block : blocks) {
+            block.file = block.file < rank.rank_files.size() ? first_file + block.file : tails_file;
+        }
+        plan.sources.push_back({rank.membership().rank, stream.thread, std::move(blocks)});
+    }
+}
+
+std::vector<LateOutcome> translated_outcomes(const ScannedProcess& rank, const Plan& plan) {
+    const std::int32_t number = rank.membership().rank;
+    std::vector<LateOutcome> outcomes = rank.definitions.late_outcomes;
+    for (LateOutcome& outcome : outcomes) {
+        translate_peer(plan, plan.translations[number], number, outcome.comm, outcome.peer);
+    }
+    std::stable_sort(outcomes.begin(), outcomes.end(), [](const auto& left, const auto& right) {
+        return left.request < right.request;
+    });
+    return outcomes;
+}
+
+/// All but its times and its counts of events.
+RankInfo describe_rank(const ScannedProcess& rank, const Plan& plan, bool launcher_ended) {
+    RankInfo info;
+    info.present = true;
+    info.selected = rank.membership().selected;
+    info.running = rank.liveness == Liveness::running;
+    info.maybe_running = rank.liveness == Liveness::unknown && !launcher_ended;
+    info.host = plan.translations[rank.membership().rank].host;
+    info.pid = rank.process.pid;
+    info.farewell = rank.farewell();
+    info.end_lost = rank.end_lost;
+    info.late_outcomes = translated_outcomes(rank, plan);
+    info.troubles = rank.definitions.troubles;
+    return info;
+}
+
+void count_events(const Plan& plan, Job& job) {
+    for (const Source& source : plan.sources) {
+        RankInfo& rank = job.ranks[source.rank];
+        rank.threads = std::max(rank.threads, source.thread + 1);
+        for (const Block& block : source.blocks) {
+            rank.events += block.events - block.repeated;
+            job.events += block.events - block.repeated;
+        }
+    }
+}
+
+void time_blocks(Plan& plan) {
+    for (Source& source : plan.sources) {
+        const Conversion& convert = plan.conversions[plan.translations[source.rank].host];
+        std::int64_t time = 0;
+        for (Block& block : source.blocks) {
+            block.first_ns = time = std::max(time, convert(block.first_ticks));
+            block.last_ns = time = std::max(time, convert(block.last_ticks));
+        }
+    }
+}
+
+/// Sets every time in the job and the plan from what the clocks now say.
+void apply_clocks(const Clocks& clocks, const std::vector<ScannedProcess>& ranks, Job& job,
+                  Plan& plan) {
+    job.hosts = clocks.hosts();
+    job.start_wall_ns = std::clamp<std::int64_t>(clocks.start_wall_ns(), 0, Conversion::latest_ns);
+    plan.conversions.clear();
+    for (std::uint32_t host = 0; host < job.hosts.size(); ++host) {
+        plan.conversions.push_back(clocks.conversion(host));
+    }
+    time_blocks(plan);
+    job.duration_ns = 0;
+    for (const ScannedProcess& rank : ranks) {
+        RankInfo& info = job.ranks[rank.membership().rank];
+        const Conversion& convert = plan.conversions[info.host];
+        info.first_ns = info.last_ns = convert(rank.last_ticks);
+        job.duration_ns = std::max(job.duration_ns, info.last_ns);
+        info.gaps.clear();
+        for (const Loss& loss : rank.losses) {
+            const std::int64_t from = convert(loss.from_ticks);
+            info.gaps.push_back(
+                {loss.thread, from,
+                 loss.to_ticks == never ? never : std::max(from, convert(loss.to_ticks)),
+                 loss.events});
+        }
+    }
+    for (const Source& source : plan.sources) {
+        std::int64_t& first = job.ranks[source.rank].first_ns;
+        first = std::min(first, source.blocks.front().first_ns);
+    }
+}
+
+/// The job under the clocks as first guessed. Unlike other traces it gives only the events that
+/// start in a window.
+class FirstGuess : public Trace {
+public:
+    explicit FirstGuess(const Prepared& prepared) : prepared_(prepared) {}
+
+    [[nodiscard]] const Job& job() const override { return prepared_.job; }
+    void read(Window window, const Visitor& visit) const override {
+        merge_window(prepared_.work, window, visit);
+    }
+
+private:
+    const Prepared& prepared_;
+};
+
+std::vector<std::string> spent_files(const std::vector<ScannedProcess>& ranks, const Job& job) {
+    std::vector<std::string> files;
+    for (const ScannedProcess& rank : ranks) {
+        const RankInfo& info = job.ranks[rank.membership().rank];
+        if (!rank.fully_read || info.running || info.maybe_running) {
+            return {};
+        }
+        files.insert(files.end(), rank.rank_files.begin(), rank.rank_files.end());
+        files.insert(files.end(), rank.vector_files.begin(), rank.vector_files.end());
+    }
+    return files;
+}
+
+}  // namespace
+
+Prepared prepare(const std::vector<KeyGroup>& groups, const Workspace& workspace, Sizes sizes) {
+    Tails tails(workspace.tails());
+    ChosenJob chosen = choose_job(groups, tails);
+    const std::int64_t read_wall_ns = wall_time_now();
+    std::vector<ScannedProcess>& ranks = chosen.ranks;
+    const std::optional<LaunchNote> note = find_launch_note(ranks);
+
+    Prepared prepared;
+    Job& job = prepared.job;
+    Plan& plan = prepared.work.plan;
+    prepared.notices = std::move(chosen.notices);
+    prepared.work.sizes = sizes;
+    prepared.work.output = workspace.output();
+    prepared.work.run_files = {1, 2};
+    plan.files = {workspace.tails(), workspace.runs(0), workspace.runs(1)};
+    job.troubles = std::move(chosen.troubles);
+    describe_job(ranks, job);
+    describe_by_clock(ranks);
+    plan.translations.resize(job.ranks.size());
+    number_definitions(ranks, job, plan);
+
+    ClockDomains domains;
+    for (ScannedProcess& rank : ranks) {
+        const std::int32_t number = rank.membership().rank;
+        plan.translations[number].host = domains.add(rank.process, rank.anchors);
+        job.ranks[number] = describe_rank(rank, plan, note && note->exit_status);
+        add_sources(rank, plan);
+    }
+    count_events(plan, job);
+
+    Clocks clocks(domains);
+    apply_clocks(clocks, ranks, job, plan);
+    // Alignment goes here: fit `clocks` to FirstGuess(prepared), then apply_clocks() again.
+    for (std::string& trouble : clocks.troubles()) {
+        job.troubles.push_back(std::move(trouble));
+    }
+
+    if (note) {
+        job.launch = {
+            note->command, note->exit_status,
+            note->end_wall_ns ? std::optional(clocks.from_wall(*note->end_wall_ns)) : std::nullopt};
+    }
+    if (std::any_of(job.ranks.begin(), job.ranks.end(),
+                    [](const RankInfo& rank) { return rank.running || rank.maybe_running; })) {
+        job.observed_ns = clocks.from_wall(read_wall_ns);
+    }
+    prepared.spent_files = spent_files(ranks, job);
+    return prepared;
+}
+
+}  // namespace mpitap

@@ -1,0 +1,24 @@
+// All of a merge that comes before the events themselves.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/model/job.hpp"
+#include "merge/engine/discovery.hpp"
+#include "merge/engine/passes.hpp"
+#include "merge/engine/workspace.hpp"
+
+namespace mpitap {
+
+struct Prepared {
+    Job job;  // but for what only decoding shows
+    Work work;
+    std::vector<std::string> notices;
+    std::vector<std::string> spent_files;  // once merged; none if any must be kept
+};
+
+/// Chooses the job, reads its definitions and aligns its clocks.
+Prepared prepare(const std::vector<KeyGroup>& groups, const Workspace& workspace, Sizes sizes);
+
+}  // namespace mpitap

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "core/model/job.hpp"
+
+namespace mpitap {
+
+/// Where a merged file is to go.
+class Destination {
+public:
+    /// Empty for a name of our choice. Throws a usage error for what must not be replaced.
+    explicit Destination(std::string asked);
+
+    [[nodiscard]] std::string folder() const;
+
+    /// Renames a finished file that is on the same file system, and returns its new name.
+    [[nodiscard]] std::string publish(const std::string& finished, const Job& job) const;
+
+private:
+    std::string asked_;
+    std::string target_;  // with links followed
+};
+
+/// Waits until the file and its name would outlast a loss of power.
+void make_durable(const std::string& path);
+
+}  // namespace mpitap

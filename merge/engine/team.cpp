@@ -1,0 +1,86 @@
+#include "merge/engine/team.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/support/error.hpp"
+#include "core/support/file.hpp"
+
+namespace mpitap {
+namespace {
+
+class Alone : public Team {
+public:
+    [[nodiscard]] std::size_t size() const override { return 1; }
+    [[nodiscard]] std::size_t member() const override { return 0; }
+    void broadcast(std::string& /*bytes*/) override {}
+    std::vector<std::string> share(std::string bytes) override { return {std::move(bytes)}; }
+    void open(const std::string& path) override { file_ = File(path, O_WRONLY); }
+    void write(std::uint64_t offset, std::string_view bytes) override {
+        file_.write(offset, bytes);
+    }
+    void close() override {
+        // A network file system may report a full disk only now.
+        const int descriptor = file_.descriptor();
+        file_.abandon();
+        if (::close(descriptor) != 0) {
+            throw system_error("cannot write " + file_.path());
+        }
+    }
+    void give_up() override {}
+
+private:
+    File file_;
+};
+
+struct Launcher {
+    const char* size_variable;
+    const char* mpi;
+};
+
+constexpr std::array<Launcher, 2> launchers{
+    {{"OMPI_COMM_WORLD_SIZE", "openmpi"}, {"PMI_SIZE", "mpich"}}};
+
+std::unique_ptr<Team> load_team(const char* mpi) {
+    const std::string path =
+        std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
+        "mpitap" / fmt::format("merge-{}.so", mpi);
+    // Open MPI's plug-ins need its symbols to be global.
+    void* const module = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
+    void* const join = module != nullptr ? dlsym(module, "mpitap_join_team") : nullptr;
+    if (join == nullptr) {
+        throw Error(ErrorKind::system,
+                    fmt::format("cannot share the merge among this launcher's ranks: {}; run "
+                                "'mpitap merge' without a launcher",
+                                dlerror()));
+    }
+    return std::unique_ptr<Team>(reinterpret_cast<decltype(&mpitap_join_team)>(join)());
+}
+
+}  // namespace
+
+std::unique_ptr<Team> work_alone() { return std::make_unique<Alone>(); }
+
+std::unique_ptr<Team> join_launched_team() {
+    for (const Launcher& launcher : launchers) {
+        const char* const size = std::getenv(launcher.size_variable);
+        if (size != nullptr && std::strtol(size, nullptr, 10) > 1) {
+            std::unique_ptr<Team> team = load_team(launcher.mpi);
+            if (team->size() == 1) {
+                throw Error(ErrorKind::system,
+                            "this launcher does not go with the MPI that mpitap was built with; "
+                            "use that MPI's mpiexec, or none");
+            }
+            return team;
+        }
+    }
+    return work_alone();
+}
+
+}  // namespace mpitap

@@ -1,0 +1,50 @@
+// The processes that share one merge: this one alone, or the ranks of an MPI job.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace mpitap {
+
+/// All members make the same calls in the same order, except write(), one call at a time.
+/// Failures are system errors.
+class Team {
+public:
+    Team() = default;
+    Team(const Team&) = delete;
+    Team& operator=(const Team&) = delete;
+    virtual ~Team() = default;
+
+    [[nodiscard]] virtual std::size_t size() const = 0;
+    /// Member 0 leads.
+    [[nodiscard]] virtual std::size_t member() const = 0;
+
+    /// Replaces the others' bytes with the leader's.
+    virtual void broadcast(std::string& bytes) = 0;
+    /// Every member's bytes.
+    virtual std::vector<std::string> share(std::string bytes) = 0;
+
+    /// The file exists.
+    virtual void open(const std::string& path) = 0;
+    virtual void write(std::uint64_t offset, std::string_view bytes) = 0;
+    /// Afterwards every member can read all that any wrote.
+    virtual void close() = 0;
+
+    /// After a failure, ends every member with exit status 1, since the others would wait for
+    /// ever. Returns if there are no others.
+    virtual void give_up() = 0;
+};
+
+std::unique_ptr<Team> work_alone();
+
+/// The ranks that a launcher started, if it started several; else this process alone. Only then
+/// is any MPI loaded.
+std::unique_ptr<Team> join_launched_team();
+
+}  // namespace mpitap
+
+/// The entry point of the module for each MPI.
+extern "C" mpitap::Team* mpitap_join_team();

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace mpitap {
+
+/// Nanoseconds since 1970.
+std::int64_t wall_time_now();
+
+/// "2027-01-02 18:05:12 UTC", in the local time zone.
+std::string readable_wall_time(std::int64_t wall_ns);
+
+}  // namespace mpitap
