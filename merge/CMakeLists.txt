@@ -1,13 +1,24 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(otf2 IMPORTED_TARGET otf2>=3)
+find_path(protozero_INCLUDE_DIR protozero/pbf_builder.hpp REQUIRED)
 
 # Everything but main(), so that tests can link it.
 file(GLOB_RECURSE utility_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER utility_sources EXCLUDE REGEX "/(main|mpi_team)\\.cpp$")
+if(NOT otf2_FOUND)
+  message(STATUS "mpitap: leaving out the OTF2 export, since OTF2 3 was not found")
+  list(FILTER utility_sources EXCLUDE REGEX "/export/otf2/[^/]*$")
+endif()
 add_library(mpitap_utility STATIC ${utility_sources})
 target_link_libraries(mpitap_utility PUBLIC mpitap_core PkgConfig::dw
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_include_directories(mpitap_utility SYSTEM PUBLIC ${protozero_INCLUDE_DIR})
+if(otf2_FOUND)
+  target_link_libraries(mpitap_utility PRIVATE PkgConfig::otf2)
+  set_property(SOURCE commands/export.cpp PROPERTY COMPILE_DEFINITIONS MPITAP_HAS_OTF2)
+endif()
 # Large headers that run for microseconds.
 set_source_files_properties(cli/command_line.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS MPITAP_VERSION="${PROJECT_VERSION}")

@@ -19,15 +19,19 @@ bool progress_is_shown = false;
 
 }  // namespace
 
-void print(std::string_view text) {
-    clear_progress();
+void write_all(int descriptor, std::string_view name, std::string_view text) {
     while (!text.empty()) {
-        const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
+        const ssize_t written = write(descriptor, text.data(), text.size());
         if (written < 0 && errno != EINTR) {
-            throw system_error("cannot write to standard output");
+            throw system_error(fmt::format("cannot write to {}", name));
         }
         text.remove_prefix(written < 0 ? 0 : static_cast<std::size_t>(written));
     }
+}
+
+void print(std::string_view text) {
+    clear_progress();
+    write_all(STDOUT_FILENO, "standard output", text);
 }
 
 void notice(std::string_view sentence) {

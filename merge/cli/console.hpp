@@ -7,6 +7,8 @@ namespace mpitap {
 
 /// Unbuffered. Throws a system error, so that a full disk is not taken for success.
 void print(std::string_view text);
+/// Likewise to any descriptor, which need not be able to seek.
+void write_all(int descriptor, std::string_view name, std::string_view text);
 
 /// "mpitap: SENTENCE" on one line, with control characters made harmless.
 void notice(std::string_view sentence);

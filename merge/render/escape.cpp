@@ -11,6 +11,10 @@ std::string json_string(std::string_view text) {
     return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
+std::string valid_utf8(std::string_view text) {
+    return nlohmann::json::parse(json_string(text)).get<std::string>();
+}
+
 std::string csv_field(std::string_view text) {
     std::string field = printable(text);
     if (trimmed(field).find_first_of("=+-@") == 0) {

@@ -1,0 +1,79 @@
+// Viewers want tracks on which slices nest and time never runs back. A trace promises neither:
+// callbacks and runs of polls overlap other calls, and regions may be misused or cut by the window.
+#pragma once
+
+#include "core/analysis/analysis.hpp"
+#include "core/analysis/per_thread.hpp"
+#include "core/analysis/regions/region_stacks.hpp"
+#include "merge/export/lane_packer.hpp"
+
+namespace mpitap {
+
+struct Track {
+    std::uint32_t id = 0;  // from 0, in order of first use
+    std::int32_t rank = 0;
+    std::uint32_t thread = 0;
+    std::uint32_t overlap = 0;  // above 0, it holds the calls that overlap another of the thread
+
+    [[nodiscard]] std::string name() const;
+};
+
+/// Lays the selected calls and regions out on tracks, for the exports that derive from it.
+class Timeline : public Analysis {
+public:
+    Timeline(const Job& job, const Selection& selection);
+
+    [[nodiscard]] unsigned wants() const override { return hears::steps; }
+    void on_step(const Step& step) override;
+    void finish(const MatchCounts& counts) override;
+    /// Reads the trace, and returns what the user should know about the result.
+    std::vector<std::string> run(const Trace& trace);
+
+protected:
+    virtual void add_track(const Track& track) = 0;
+    /// A call that never returned ends at its rank's last sign of life.
+    virtual void add_call(const Track& track, const Step& step, std::int64_t end) = 0;
+    /// `name` is an index into Job::names.
+    virtual void enter_region(const Track& track, std::int64_t time, std::int32_t name) = 0;
+    virtual void leave_region(const Track& track, std::int64_t time, std::int32_t name) = 0;
+
+    [[nodiscard]] const Job& job() const { return job_; }
+    [[nodiscard]] bool is_selected(std::int32_t rank, std::int64_t start, std::int64_t end) const;
+    /// The thread's first track, once it has had a selected call.
+    const Track& track_of(std::int32_t rank, std::uint32_t thread);
+
+    /// When a request ended, or was last known to be open; none if it is no request, or unselected.
+    [[nodiscard]] std::optional<std::int64_t> request_end(const Operation& operation) const;
+    /// An instant inside the call that completed the receive; none if there is no arrow to draw.
+    std::optional<std::int64_t> arrival(const Operation& send, const Operation& receive);
+
+private:
+    struct OpenRegion {
+        std::int64_t begin_ns = 0;
+        std::int32_t name = absent;
+    };
+    struct Thread {
+        std::vector<Track> tracks;
+        std::int64_t now = 0;  // on its first track
+        LanePacker overlaps;
+        std::vector<OpenRegion> regions;
+        std::size_t entered = 0;  // the others are not yet known to reach the window
+    };
+
+    const Track& track(Thread& state, std::int32_t rank, std::uint32_t thread,
+                       std::uint32_t overlap = 0);
+    void follow_regions(const Event& event);
+    void enter_regions(Thread& state, std::int32_t rank, std::uint32_t thread);
+    void leave_regions(std::span<const RegionInstance> closed, std::int32_t rank,
+                       std::uint32_t thread);
+
+    const Job& job_;
+    Selection selection_;
+    RegionStacks regions_;
+    PerThread<Thread> threads_;
+    std::uint32_t tracks_ = 0;
+    std::int64_t backward_messages_ = 0;
+    std::vector<std::string> notices_;
+};
+
+}  // namespace mpitap
