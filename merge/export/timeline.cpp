@@ -20,10 +20,6 @@ std::vector<std::string> Timeline::run(const Trace& trace) {
     return notices_;
 }
 
-bool Timeline::is_selected(std::int32_t rank, std::int64_t start, std::int64_t end) const {
-    return selection_.window.overlaps({.start = start, .end = end}) && selection_.has_rank(rank);
-}
-
 const Track& Timeline::track_of(std::int32_t rank, std::uint32_t thread) {
     return track(threads_(rank, thread), rank, thread);
 }
@@ -40,14 +36,18 @@ const Track& Timeline::track(Thread& state, std::int32_t rank, std::uint32_t thr
 
 void Timeline::on_step(const Step& step) {
     const Event& event = step.event;
-    if (!selection_.has_rank(event.rank)) {
-        return;
+    const bool has_rank = selection_.has_rank(event.rank);
+    const bool selected = selection_.has(event);
+    for (const Operation* operation : step.posted) {
+        selected_[*operation] = {selected, false, has_rank && !event->is(flags::outside_region)};
     }
-    if (!info(event->call).is_mpi()) {
+    for (const Operation* operation : step.completed) {
+        selected_[*operation].completion = selected;
+    }
+    if (has_rank && !info(event->call).is_mpi()) {
         follow_regions(event);
     }
-    if (event->call == Call::region_begin || event->call == Call::region_end ||
-        !selection_.window.overlaps(*event.head)) {
+    if (!selected || event->call == Call::region_begin || event->call == Call::region_end) {
         return;
     }
     Thread& state = threads_(event.rank, event.thread);
@@ -67,7 +67,7 @@ void Timeline::follow_regions(const Event& event) {
     leave_regions(regions_.feed(event), event.rank, event.thread);
     std::vector<OpenRegion>& open = threads_(event.rank, event.thread).regions;
     if (regions_.depth(regions_.current(event.rank, event.thread)) > open.size()) {
-        open.push_back({event->start, event->tag});
+        open.push_back({event->start, event->tag, !event->is(flags::outside_region)});
     }
 }
 
@@ -83,13 +83,14 @@ void Timeline::leave_regions(std::span<const RegionInstance> closed, std::int32_
                              std::uint32_t thread) {
     Thread& state = threads_(rank, thread);
     for (const RegionInstance& region : closed) {
-        if (is_selected(rank, region.begin_ns, region.end_ns)) {
+        if (state.regions.back().wanted &&
+            selection_.window.overlaps({region.begin_ns, region.end_ns})) {
             enter_regions(state, rank, thread);
         }
         if (state.entered == state.regions.size()) {
             --state.entered;
-            // Reading may have stopped at the window, so a later end is not known.
-            state.now = std::max(state.now, std::min(region.end_ns, selection_.window.to_ns));
+
+            state.now = std::max(state.now, region.end_ns);
             leave_region(track(state, rank, thread), state.now, state.regions.back().name);
         }
         state.regions.pop_back();
@@ -114,21 +115,23 @@ void Timeline::finish(const MatchCounts& counts) {
     }
 }
 
-std::optional<std::int64_t> Timeline::request_end(const Operation& operation) const {
-    const bool ended = operation.closing != Closing::open && operation.closing != Closing::unseen;
+std::optional<std::int64_t> Timeline::request_end(const Operation& operation) {
+    if (operation.request == no_request || operation.closing == Closing::unseen ||
+        !selected_[operation].lifetime) {
+        return std::nullopt;
+    }
     const std::int64_t last_sign = job_.ranks[operation.rank].last_ns;
     const std::int64_t end =
-        std::max(operation.posting.start, ended ? std::min(operation.completion.end, last_sign)
-                                                : std::min(last_sign, selection_.window.to_ns));
-    const bool shown = operation.request != no_request && operation.closing != Closing::unseen &&
-                       is_selected(operation.rank, operation.posting.start, end);
-    return shown ? std::optional(end) : std::nullopt;
+        std::max(operation.posting.start, operation.closing == Closing::open
+                                              ? last_sign
+                                              : std::min(operation.completion.end, last_sign));
+    return selection_.window.overlaps({operation.posting.start, end}) ? std::optional(end)
+                                                                      : std::nullopt;
 }
 
 std::optional<std::int64_t> Timeline::arrival(const Operation& send, const Operation& receive) {
     const CallSpan& completion = receive.completion;
-    if (!receive.is_completed() || !is_selected(send.rank, send.posting.start, send.posting.end) ||
-        !is_selected(receive.rank, completion.start, completion.end)) {
+    if (!receive.is_completed() || !selected_[send].posting || !selected_[receive].completion) {
         return std::nullopt;
     }
     // Viewers take an arrow's direction from its times, so it goes to the end of the receive.

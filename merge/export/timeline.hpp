@@ -5,6 +5,7 @@
 #include "core/analysis/analysis.hpp"
 #include "core/analysis/per_thread.hpp"
 #include "core/analysis/regions/region_stacks.hpp"
+#include "merge/export/by_slot.hpp"
 #include "merge/export/lane_packer.hpp"
 
 namespace mpitap {
@@ -38,12 +39,12 @@ protected:
     virtual void leave_region(const Track& track, std::int64_t time, std::int32_t name) = 0;
 
     [[nodiscard]] const Job& job() const { return job_; }
-    [[nodiscard]] bool is_selected(std::int32_t rank, std::int64_t start, std::int64_t end) const;
+
     /// The thread's first track, once it has had a selected call.
     const Track& track_of(std::int32_t rank, std::uint32_t thread);
 
     /// When a request ended, or was last known to be open; none if it is no request, or unselected.
-    [[nodiscard]] std::optional<std::int64_t> request_end(const Operation& operation) const;
+    std::optional<std::int64_t> request_end(const Operation& operation);
     /// An instant inside the call that completed the receive; none if there is no arrow to draw.
     std::optional<std::int64_t> arrival(const Operation& send, const Operation& receive);
 
@@ -51,6 +52,12 @@ private:
     struct OpenRegion {
         std::int64_t begin_ns = 0;
         std::int32_t name = absent;
+        bool wanted = true;  // by --region
+    };
+    struct Selected {
+        bool posting = false;
+        bool completion = false;
+        bool lifetime = false;  // as far as its rank and region go
     };
     struct Thread {
         std::vector<Track> tracks;
@@ -71,6 +78,7 @@ private:
     Selection selection_;
     RegionStacks regions_;
     PerThread<Thread> threads_;
+    BySlot<Selected> selected_;
     std::uint32_t tracks_ = 0;
     std::int64_t backward_messages_ = 0;
     std::vector<std::string> notices_;

@@ -163,7 +163,7 @@ public:
                                                             : OTF2_PARADIGM_MEASUREMENT_SYSTEM;
             check(OTF2_GlobalDefWriter_WriteRegion(
                 writer_, id++, name, name, nothing_,
-                call == nullptr ? OTF2_REGION_ROLE_CODE : role_of(*call), paradigm,
+                call == nullptr ? OTF2_RegionRole{OTF2_REGION_ROLE_CODE} : role_of(*call), paradigm,
                 OTF2_REGION_FLAG_NONE, nothing_, 0, 0));
         }
     }
