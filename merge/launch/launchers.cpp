@@ -144,8 +144,4 @@ void forward_variables(Invocation& invocation) {
     forwarder.slurm();
 }
 
-bool names_a_launcher(const std::vector<std::string>& words) {
-    return std::any_of(words.begin(), words.end(), is_launcher);
-}
-
 }  // namespace mpitap

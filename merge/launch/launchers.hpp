@@ -10,6 +10,4 @@ namespace mpitap {
 /// launcher's own options would override it.
 void forward_variables(Invocation& invocation);
 
-bool names_a_launcher(const std::vector<std::string>& words);
-
 }  // namespace mpitap

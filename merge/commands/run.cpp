@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <random>
+
+#include "core/model/settings.hpp"
+#include "core/support/text.hpp"
+#include "merge/cli/command.hpp"
+#include "merge/cli/console.hpp"
+#include "merge/engine/wall_time.hpp"
+#include "merge/launch/harvest.hpp"
+#include "merge/launch/launchers.hpp"
+#include "merge/launch/preload.hpp"
+
+namespace mpitap {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* directory_variable = "MPITAP_DIR";
+
+/// The flag's value, else the environment's, else the default.
+std::string value_of(const Setting& setting, const Arguments& arguments) {
+    const auto checked = [&](const std::string& text) {
+        if (trimmed(text).empty()) {
+            throw Error(ErrorKind::usage, "the value is empty");
+        }
+        Settings ignored;
+        setting.parse(text, ignored);
+        return text;
+    };
+    if (const auto given = arguments.parsed(setting.flag, checked)) {
+        return *given;
+    }
+    const char* inherited = std::getenv(setting.variable);
+    try {
+        return inherited == nullptr || trimmed(inherited).empty() ? setting.fallback
+                                                                  : checked(inherited);
+    } catch (const Error& error) {
+        notice(fmt::format("{}: {}; using '{}'", setting.variable, error.what(), setting.fallback));
+        return setting.fallback;
+    }
+}
+
+/// Before the job, rather than after its ten days.
+std::string writable_output(const std::string& path) {
+    if (fs::is_directory(path)) {
+        throw Error(ErrorKind::usage, path + " is a folder; name a file");
+    }
+    const fs::path folder = fs::absolute(path).parent_path();
+    if (access(folder.c_str(), W_OK) != 0) {
+        throw system_error("cannot write in " + folder.string());
+    }
+    return path;
+}
+
+std::string new_run_id() {
+    std::random_device random;
+    return fmt::format("{:08x}{:04x}", random(), random() & 0xffffU);
+}
+
+int trace_job(Invocation invocation, const Harvest& harvest) {
+    const Preload preload(harvest.directory, harvest.run_id);
+    invocation.variables["LD_PRELOAD"] = preload.list();
+    invocation.variables[directory_variable] = harvest.directory;
+    invocation.variables[run_id_variable] = harvest.run_id;
+    forward_variables(invocation);
+    return run_child(invocation);
+}
+
+int run_job(const Arguments& arguments) {
+    Invocation invocation{arguments.values("COMMAND"), {}};
+    for (const Setting& setting : all_settings) {
+        invocation.variables[setting.variable] = value_of(setting, arguments);
+    }
+    Harvest harvest{fs::absolute(invocation.variables[directory_variable]),
+                    new_run_id(),
+                    {invocation.words, {}, {}},
+                    arguments.parsed("--output", writable_output).value_or(""),
+                    arguments.has("--keep")};
+    const int status = trace_job(std::move(invocation), harvest);
+    harvest.note.exit_status = status;
+    harvest.note.end_wall_ns = wall_time_now();
+    try {
+        merge_and_report(harvest);
+    } catch (const std::exception& error) {
+        notice(error.what());
+    }
+    return status;
+}
+
+}  // namespace
+
+Command run_command() {
+    Options options{
+        {"COMMAND", "", "What starts the job, such as mpiexec -n 4 ./app", Occurs::at_least_once},
+        {"--output", "FILE", "The merged file (default: PROGRAM.mpitap, never another run's)",
+         Occurs::optionally, 'o'},
+        {"--keep", "", "Keep the ranks' own files after merging them"}};
+    for (const Setting& setting : all_settings) {
+        options.push_back({setting.flag, setting.value,
+                           fmt::format("{} ({}; default: {})", setting.description,
+                                       setting.variable, setting.fallback)});
+    }
+    return {
+        "run",
+        "Trace a job and merge it, even if it fails",
+        options,
+        run_job,
+        "Runs COMMAND with libmpitap.so preloaded, also on the launcher's other hosts, and "
+        "returns its exit status. Its input and output are untouched, and signals are passed on.",
+        true};
+}
+
+}  // namespace mpitap
