@@ -1,0 +1,105 @@
+#include "core/analysis/diagnose/diagnose.hpp"
+
+#include "core/analysis/diagnose/loose_ends.hpp"
+#include "core/analysis/diagnose/state_tables.hpp"
+#include "core/analysis/diagnose/verdict.hpp"
+#include "core/analysis/regions/region_stacks.hpp"
+
+namespace mpitap {
+
+struct Diagnosis::State {
+    State(const Job& job, Selection selection)
+        : job(job),
+          selection(std::move(selection)),
+          last_calls(job),
+          regions(job),
+          leftovers(job, last_calls) {}
+
+    const Job& job;
+    Selection selection;
+    LastCalls last_calls;
+    RegionStacks regions;
+    Leftovers leftovers;
+    // From finish() on.
+    States states;
+    std::optional<Verdict> verdict;
+    bool has_overflowed = false;
+};
+
+Diagnosis::Diagnosis(const Job& job, const Selection& selection)
+    : state_(std::make_unique<State>(job, selection)) {}
+
+Diagnosis::~Diagnosis() = default;
+
+void Diagnosis::on_batch(std::span<const Event> events) {
+    for (const Event& event : events) {
+        state_->last_calls.feed(event);
+        state_->regions.feed(event);
+    }
+}
+
+void Diagnosis::on_message(const Operation& send, const Operation& receive) {
+    state_->leftovers.on_message(send, receive);
+}
+
+void Diagnosis::on_unmatched(const Operation& operation) {
+    state_->leftovers.on_unmatched(operation);
+}
+
+void Diagnosis::on_collective(const Collective& collective) {
+    state_->leftovers.on_collective(collective);
+}
+
+void Diagnosis::on_completion(Operations operations) {
+    state_->leftovers.on_completion(operations);
+}
+
+void Diagnosis::finish(const MatchCounts& counts) {
+    State& state = *state_;
+    state.leftovers.finish();
+    state.states = find_states(state.job, state.last_calls, state.leftovers, state.regions);
+    state.verdict.emplace(state.job, state.states);
+    state.has_overflowed =
+        counts.sends.overflow + counts.receives.overflow + counts.collectives.overflow > 0;
+}
+
+Result Diagnosis::result() const {
+    const State& state = *state_;
+    const LooseEnds loose{state.job, state.selection, state.last_calls, state.leftovers,
+                          state.states};
+    Result result{{state.verdict->summary(), state.verdict->deadlocks(state.selection),
+                   state.verdict->possible_deadlocks(state.selection),
+                   states_table(state.job, state.states, state.selection),
+                   loose.collective_mismatches(), loose.unreceived_sends(), loose.open_requests()},
+                  {}};
+    if (state.has_overflowed) {
+        result.notices.emplace_back(
+            "Too many operations were in flight to follow them all, so some that never ended may "
+            "not be listed.");
+    }
+    if (state.selection.window.to_ns < state.job.duration_ns) {
+        result.notices.emplace_back(
+            "The states are those at the end of the trace; --to only leaves out later sends, "
+            "requests and collectives.");
+    }
+    return result;
+}
+
+std::vector<Finding> Diagnosis::findings() const { return state_->verdict->findings(); }
+
+Table Diagnosis::each_rank() const {
+    return ranks_table(state_->job, state_->states, state_->selection);
+}
+
+Result diagnose(const Trace& trace, const Selection& selection, bool with_each_rank) {
+    Diagnosis diagnosis(trace.job(), selection);
+    Analysis* const only = &diagnosis;
+    analyse(trace, {}, {&only, 1});
+    Result result = diagnosis.result();
+    if (with_each_rank) {
+        result.tables.insert(result.tables.begin(), diagnosis.each_rank());
+    }
+    return result;
+}
+
+}  // namespace mpitap

@@ -1,0 +1,227 @@
+#include "core/analysis/diagnose/loose_ends.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/analysis/diagnose/wording.hpp"
+#include "core/support/units.hpp"
+
+namespace mpitap {
+namespace {
+
+using wording::text_cell;
+
+constexpr std::size_t rows_on_screen = 4;
+
+bool is_selected(const Selection& selection, std::int32_t rank, std::int64_t start_ns) {
+    // What never finished reaches into every later window.
+    return selection.has_rank(rank) && start_ns <= selection.window.to_ns;
+}
+
+RankList sorted_list(std::vector<std::int32_t> ranks) {
+    std::sort(ranks.begin(), ranks.end());
+    ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+    return RankList(ranks);
+}
+
+std::string describe_parties(const Job& job, const Meeting& meeting) {
+    constexpr std::size_t most_shown = 3;
+    std::string text;
+    for (std::size_t index = 0; index < std::min(meeting.parties.size(), most_shown); ++index) {
+        const Party& party = meeting.parties[index];
+        text += fmt::format("{}{} called {}{}", index == 0 ? "" : "; ", wording::ranks(party.ranks),
+                            wording::call_at(job, party.call, party.site),
+                            party.root < 0 ? "" : fmt::format(" with root {}", party.root));
+    }
+    if (meeting.parties.size() > most_shown) {
+        text += "; and " + counted(std::ssize(meeting.parties) - most_shown, "more way");
+    }
+    return text;
+}
+
+std::string describe_near_miss(const Job& job, const NearMiss& miss) {
+    const Operation& receive = *miss.receive;
+    const std::string who = fmt::format(
+        "{} on rank {}", wording::call_at(job, receive.call, receive.site), receive.rank);
+    switch (miss.differs) {
+        case NearMiss::Field::tag:
+            return fmt::format("{} expects tag {}", who, receive.tag);
+        case NearMiss::Field::comm:
+            return fmt::format("{} listens on {}", who, wording::comm(job, receive.comm));
+        case NearMiss::Field::sender:
+            return fmt::format("{} expects it from rank {}", who, receive.peer);
+        default:
+            return fmt::format("{} expects such a message", who);
+    }
+}
+
+/// Unreceived messages from one call site, with the same kind of near miss.
+struct LostSends {
+    Envelope example;
+    const Unreceived* messages = nullptr;
+    std::optional<NearMiss> miss;
+    std::int64_t count = 0;
+    std::vector<std::int32_t> senders;
+    std::vector<std::int32_t> receivers;
+};
+
+std::string describe(const Job& job, const LostSends& sends) {
+    const Envelope& example = sends.example;
+    const CallSpan& send = sends.messages->latest;
+    const bool is_one_channel = sends.senders.size() == 1;
+    return fmt::format("{} of {}{} from rank {} to rank {} with tag {}{}{}.",
+                       counted(sends.count, "message"), wording::call_at(job, send.call, send.site),
+                       is_one_channel ? "," : ", such as", example.sender, example.receiver,
+                       example.tag,
+                       example.comm == world_comm ? "" : " on " + wording::comm(job, example.comm),
+                       sends.miss ? ". Near miss: " + describe_near_miss(job, *sends.miss) : "");
+}
+
+}  // namespace
+
+Table LooseEnds::collective_mismatches() const {
+    Table table{
+        "collective_mismatches",
+        "Collectives that the members did not enter alike (the first on each communicator)",
+        {{"kind", ""}, {"comm", ""}, {"ordinal", ""}, {"ranks", ""}, {"sentence", "Mismatch"}}};
+    table.layout = Layout::sentences;
+    table.screen_rows = rows_on_screen;
+    for (const auto& [comm, fault] : leftovers.first_faults()) {
+        const Meeting& meeting = fault;
+        std::vector<std::int32_t> entered;
+        for (const Party& party : meeting.parties) {
+            entered.insert(entered.end(), party.ranks.begin(), party.ranks.end());
+        }
+        std::sort(entered.begin(), entered.end());
+        // Others that have not entered it may yet do so.
+        std::vector<std::int32_t> skipped = everyone_in(job.comms[comm]);
+        std::erase_if(skipped, [&](std::int32_t rank) {
+            return rank < 0 || !last_calls.entered_finalize(rank) || !last_calls.is_whole(rank) ||
+                   std::binary_search(entered.begin(), entered.end(), rank);
+        });
+        const bool is_mismatch = meeting.match == Match::mismatched;
+        entered.insert(entered.end(), skipped.begin(), skipped.end());
+        if ((!is_mismatch && skipped.empty()) ||
+            std::none_of(entered.begin(), entered.end(), [&](auto rank) {
+                return is_selected(selection, rank, meeting.first_ns);
+            })) {
+            continue;
+        }
+        const bool is_one_call =
+            std::all_of(meeting.parties.begin(), meeting.parties.end(),
+                        [&](const Party& party) { return party.call == meeting.parties[0].call; });
+        const std::string sentence = fmt::format(
+            "As collective {} on {}, {}{}.", readable_count(meeting.ordinal + 1),
+            wording::comm(job, comm), describe_parties(job, meeting),
+            skipped.empty() ? ""
+                            : "; " + wording::ranks(skipped) + " went on to MPI_Finalize instead");
+        table.rows.push_back({text_cell(!is_mismatch  ? "skipped"
+                                        : is_one_call ? "root"
+                                                      : "order"),
+                              std::int64_t{comm}, static_cast<std::int64_t>(meeting.ordinal),
+                              sorted_list(entered), sentence});
+    }
+    return table;
+}
+
+Table LooseEnds::unreceived_sends() const {
+    constexpr int no_miss = 4;
+    std::map<std::tuple<int, std::uint32_t, Call>, LostSends> groups;
+    for (const auto& [channel, messages] : leftovers.mailboxes().unreceived()) {
+        const CallSpan& send = messages.latest;
+        if (!is_selected(selection, channel.sender, send.start) &&
+            !is_selected(selection, channel.receiver, send.start)) {
+            continue;
+        }
+        const std::optional<NearMiss> miss = leftovers.mailboxes().near_miss(channel);
+        LostSends& group =
+            groups[{miss ? static_cast<int>(miss->differs) : no_miss, send.site, send.call}];
+        if (group.count == 0) {
+            group = {channel, &messages, miss, 0, {}, {}};
+        }
+        group.count += messages.count;
+        group.senders.push_back(channel.sender);
+        group.receivers.push_back(channel.receiver);
+    }
+    Table table{"unreceived_sends",
+                "Sends that nobody has received",
+                {{"call", ""},
+                 {"site", ""},
+                 {"count", "", Unit::count},
+                 {"senders", ""},
+                 {"receivers", ""},
+                 {"rank", ""},
+                 {"peer", ""},
+                 {"tag", ""},
+                 {"comm", ""},
+                 {"bytes", "", Unit::bytes},
+                 {"near_miss", ""},
+                 {"sentence", "Sends"}}};
+    table.layout = Layout::sentences;
+    table.screen_rows = rows_on_screen;
+    constexpr std::array<std::string_view, no_miss + 1> miss_names{"tag", "comm", "sender",
+                                                                   "receiver", ""};
+    for (const auto& [key, group] : groups) {
+        const CallSpan& send = group.messages->latest;
+        const std::int64_t bytes = group.messages->bytes;
+        table.rows.push_back({text_cell(info(send.call).name),
+                              text_cell(job.sites[send.site].location), group.count,
+                              sorted_list(group.senders), sorted_list(group.receivers),
+                              std::int64_t{group.example.sender},
+                              std::int64_t{group.example.receiver}, std::int64_t{group.example.tag},
+                              std::int64_t{group.example.comm}, bytes < 0 ? Cell() : Cell(bytes),
+                              text_cell(miss_names[std::get<0>(key)]), describe(job, group)});
+    }
+    return table;
+}
+
+Table LooseEnds::open_requests() const {
+    enum Fate : std::uint8_t { leaked, awaited, open };
+    std::set<std::pair<std::int32_t, std::uint64_t>> waited_for;
+    for (const RankState& rank : states.ranks) {
+        for (const ThreadState& thread : rank.threads) {
+            for (const std::uint64_t request : thread.awaited) {
+                waited_for.emplace(thread.rank, request);
+            }
+        }
+    }
+    std::map<std::tuple<Fate, std::uint32_t, Call>, std::vector<std::int32_t>> groups;
+    const Operation* previous = nullptr;
+    for (const Operation& operation : leftovers.open()) {
+        const std::int32_t rank = operation.rank;
+        const std::vector<Gap>& gaps = job.ranks[rank].gaps;
+        const bool may_have_ended = job.ranks[rank].end_lost || last_calls.is_paused(rank) ||
+                                    std::any_of(gaps.begin(), gaps.end(), [&](const Gap& gap) {
+                                        return gap.to_ns >= operation.posting.start;
+                                    });
+        const bool is_second_half =
+            previous != nullptr && previous->rank == rank && previous->request == operation.request;
+        previous = &operation;
+        if (operation.request != no_request && !is_second_half && !may_have_ended &&
+            is_selected(selection, rank, operation.posting.start)) {
+            const Fate fate = waited_for.contains({rank, operation.request}) ? awaited
+                              : last_calls.entered_finalize(rank)            ? leaked
+                                                                             : open;
+            groups[{fate, operation.site, operation.call}].push_back(rank);
+        }
+    }
+    Table table{"open_requests",
+                "Requests never completed",
+                {{"count", "Count", Unit::count},
+                 {"call", "Call"},
+                 {"site", "Site"},
+                 {"ranks", "Ranks"},
+                 {"fate", "Fate"}}};
+    table.screen_rows = rows_on_screen;
+    constexpr std::array fates{"open at MPI_Finalize", "being waited for", "not waited for yet"};
+    for (const auto& [key, ranks] : groups) {
+        const auto [fate, site, call] = key;
+        table.rows.push_back({std::ssize(ranks), text_cell(info(call).name),
+                              text_cell(job.sites[site].location), sorted_list(ranks),
+                              text_cell(fates[fate])});
+    }
+    return table;
+}
+
+}  // namespace mpitap

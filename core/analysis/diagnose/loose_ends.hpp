@@ -1,0 +1,23 @@
+// What was begun and never finished, as tables.
+#pragma once
+
+#include "core/analysis/diagnose/leftovers.hpp"
+#include "core/analysis/diagnose/states.hpp"
+#include "core/analysis/table.hpp"
+#include "core/model/trace.hpp"
+
+namespace mpitap {
+
+struct LooseEnds {
+    const Job& job;
+    const Selection& selection;
+    const LastCalls& last_calls;
+    const Leftovers& leftovers;
+    const States& states;
+
+    [[nodiscard]] Table collective_mismatches() const;
+    [[nodiscard]] Table unreceived_sends() const;
+    [[nodiscard]] Table open_requests() const;
+};
+
+}  // namespace mpitap

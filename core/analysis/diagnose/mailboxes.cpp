@@ -1,0 +1,106 @@
+#include "core/analysis/diagnose/mailboxes.hpp"
+
+#include <array>
+
+namespace mpitap {
+namespace {
+
+using Field = NearMiss::Field;
+
+/// The likeliest mistake first.
+constexpr std::array fields{Field::tag, Field::comm, Field::sender, Field::receiver};
+
+Envelope blanked(Envelope envelope, Field field) {
+    envelope.tag = field == Field::tag ? absent : envelope.tag;
+    envelope.comm = field == Field::comm ? no_comm : envelope.comm;
+    envelope.sender = field == Field::sender ? absent : envelope.sender;
+    envelope.receiver = field == Field::receiver ? absent : envelope.receiver;
+    return envelope;
+}
+
+}  // namespace
+
+Envelope Envelope::of(const Operation& operation) {
+    return operation.side == Side::send
+               ? Envelope{operation.peer, operation.comm, operation.rank, operation.tag}
+               : Envelope{operation.rank, operation.comm, operation.peer, operation.tag};
+}
+
+void Mailboxes::add(const Operation& operation) {
+    const auto channel = channels_.try_emplace(Envelope::of(operation)).first;
+    Unreceived& messages = channel->second;
+    if (operation.side == Side::send && operation.posting.start >= messages.latest.start) {
+        messages.bytes = operation.bytes;
+        messages.latest = operation.posting;
+        messages.latest.site = operation.site;
+        messages.latest.call = operation.call;
+    }
+    messages.count += operation.side == Side::send ? 1 : -1;
+    if (messages.count == 0) {
+        channels_.erase(channel);
+    }
+}
+
+Mailboxes::Channels::const_iterator Mailboxes::find(const Envelope& wanted,
+                                                    Channels::const_iterator from) const {
+    for (; from != channels_.end(); ++from) {
+        const Envelope& channel = from->first;
+        if (channel.receiver != wanted.receiver || channel.comm != wanted.comm ||
+            (wanted.sender != any && channel.sender != wanted.sender)) {
+            break;
+        }
+        if (wanted.tag == any || channel.tag == wanted.tag) {
+            return from;
+        }
+    }
+    return channels_.end();
+}
+
+Mailboxes::Channels::const_iterator Mailboxes::find(const Envelope& wanted) const {
+    return find(wanted, channels_.lower_bound(wanted));  // `any` sorts before ranks and tags
+}
+
+bool Mailboxes::holds(const Envelope& wanted) const { return find(wanted) != channels_.end(); }
+
+void Mailboxes::deliver(std::span<const Operation* const> receives) {
+    std::erase_if(channels_, [](const auto& channel) { return channel.second.count < 0; });
+    std::set<Envelope> exhausted;
+    for (const Operation* receive : receives) {
+        const Envelope wanted = Envelope::of(*receive);
+        const auto found = exhausted.contains(wanted) ? channels_.end() : find(wanted);
+        if (found == channels_.end()) {
+            exhausted.insert(wanted);
+            for (const Field field : fields) {
+                starved_.try_emplace({field, blanked(wanted, field)}, receive);
+            }
+            continue;
+        }
+        served_.insert(receive);
+        if ((wanted.sender == any || wanted.tag == any) && !is_guessed(wanted.receiver) &&
+            find(wanted, std::next(found)) != channels_.end()) {
+            guessed_.insert(wanted.receiver);
+        }
+        if (--channels_.at(found->first).count == 0) {
+            channels_.erase(found);
+        }
+    }
+}
+
+std::optional<NearMiss> Mailboxes::near_miss(const Envelope& channel) const {
+    for (const Field field : fields) {
+        // Any rank's wildcard would take any message, which says nothing of this one.
+        const std::int32_t loose_sender = field == Field::receiver ? channel.sender : any;
+        for (const std::int32_t sender : {channel.sender, loose_sender}) {
+            for (const std::int32_t tag : {channel.tag, any}) {
+                const Envelope wanted{channel.receiver, channel.comm, sender, tag};
+                const auto found = starved_.find({field, blanked(wanted, field)});
+                if (found != starved_.end()) {
+                    return NearMiss{field, found->second};
+                }
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace mpitap

@@ -1,0 +1,79 @@
+// The messages that were sent and not received when the trace ends.
+//
+// Only counts matter here, so the answer holds even where threads or an open wildcard keep the
+// matcher from saying which send goes with which receive.
+#pragma once
+
+#include <compare>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "core/analysis/matching/operation.hpp"
+
+namespace mpitap {
+
+/// A channel, or what a receive or probe asks for; then `sender` and `tag` may be `any`.
+struct Envelope {
+    std::int32_t receiver = 0;
+    std::uint32_t comm = no_comm;
+    std::int32_t sender = any;
+    std::int32_t tag = any;
+
+    static Envelope of(const Operation& operation);
+
+    auto operator<=>(const Envelope&) const = default;
+};
+
+struct Unreceived {
+    std::int64_t count = 0;       // sends, less receives
+    std::int64_t bytes = absent;  // these two are of the latest send
+    CallSpan latest;
+};
+
+/// An open receive that would take a message but for one field of its envelope.
+struct NearMiss {
+    enum class Field : std::uint8_t { tag, comm, sender, receiver };
+
+    Field differs = Field::tag;
+    const Operation* receive = nullptr;
+};
+
+class Mailboxes {
+public:
+    /// A send, or a receive that has ended, for which the matcher named no partner.
+    void add(const Operation& operation);
+
+    /// Lets the open receives without a partner take what fits them, in the order given. They must
+    /// outlive this object.
+    void deliver(std::span<const Operation* const> receives);
+
+    // The rest come after deliver().
+    [[nodiscard]] bool has_message_for(const Operation& receive) const {
+        return served_.contains(&receive);
+    }
+    [[nodiscard]] bool holds(const Envelope& wanted) const;
+    /// Whether a wildcard of this rank had a choice, so that what is left for it is a guess.
+    [[nodiscard]] bool is_guessed(std::int32_t receiver) const {
+        return guessed_.contains(receiver);
+    }
+    [[nodiscard]] const std::map<Envelope, Unreceived>& unreceived() const { return channels_; }
+    [[nodiscard]] std::optional<NearMiss> near_miss(const Envelope& channel) const;
+
+private:
+    using Channels = std::map<Envelope, Unreceived>;
+
+    [[nodiscard]] Channels::const_iterator find(const Envelope& wanted,
+                                                Channels::const_iterator from) const;
+    [[nodiscard]] Channels::const_iterator find(const Envelope& wanted) const;
+
+    Channels channels_;
+    std::set<const Operation*> served_;
+    std::set<std::int32_t> guessed_;
+    /// The receives that got nothing, by their envelope with one field blanked.
+    std::map<std::pair<NearMiss::Field, Envelope>, const Operation*> starved_;
+};
+
+}  // namespace mpitap

@@ -1,0 +1,231 @@
+#include "core/analysis/diagnose/verdict.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/analysis/diagnose/state_tables.hpp"
+#include "core/analysis/diagnose/wording.hpp"
+#include "core/analysis/job_state.hpp"
+#include "core/support/units.hpp"
+
+namespace mpitap {
+namespace {
+
+using wording::agreeing;
+
+constexpr std::size_t most_causes = 4;
+constexpr std::size_t most_links = 6;
+
+bool has_died(const ThreadState& thread) { return thread.activity <= Activity::exited; }
+
+bool names_whom_it_needs(const ThreadState& thread) {
+    return std::any_of(thread.needs.begin(), thread.needs.end(),
+                       [](const Need& need) { return need.whom >= 0; });
+}
+
+/// Completes "rank 3 ...".
+std::string predicate(const Job& job, const States& states, const AlikeThreads& group) {
+    const ThreadState& thread = *group.briefest;
+    const std::string_view is = agreeing(group.ranks, "is", "are");
+    const std::string place = thread.call ? wording::place(job, thread) : "";
+    const std::string note = thread.note.empty() ? "" : " (" + thread.note + ")";
+    const std::string time = wording::how_long(states.ranks[thread.rank], thread);
+    switch (thread.activity) {
+        case Activity::aborted:
+            return fmt::format("called {} with {}", place.empty() ? "MPI_Abort" : place,
+                               thread.note);
+        case Activity::failed:
+            return fmt::format("failed in {}{}", place, note);
+        case Activity::exited:
+            return fmt::format("exited with {}{}", thread.note,
+                               place.empty() ? "" : " after " + place);
+        case Activity::outside_mpi:
+            return fmt::format("left {} and made no MPI call for {}{}", place, time, note);
+        case Activity::finished:
+            return fmt::format("{} finalized", agreeing(group.ranks, "has", "have"));
+        case Activity::missing:
+            return "left no trace";
+        case Activity::paused:
+        case Activity::unselected:
+            return fmt::format("{} not being recorded", is);
+        case Activity::unknown:
+            return fmt::format("{} in an unknown state{}", is, note);
+        default:
+            return fmt::format("{} in {}{}", is, place, note);
+    }
+}
+
+}  // namespace
+
+Verdict::Verdict(const Job& job, const States& states)
+    : job_(job),
+      states_(states),
+      apparent_(states, WaitGraph::Belief::apparent),
+      deadlocks_(WaitGraph(states, WaitGraph::Belief::proven).deadlocks()),
+      suspects_(apparent_.deadlocks()) {
+    std::vector<bool> is_deadlocked(states.ranks.size());
+    for (const Deadlock& deadlock : deadlocks_) {
+        is_deadlocked[deadlock.ranks.front()] = true;
+    }
+    std::erase_if(suspects_, [&](const Deadlock& suspect) {
+        return std::any_of(suspect.ranks.begin(), suspect.ranks.end(),
+                           [&](std::int32_t rank) { return is_deadlocked[rank]; });
+    });
+}
+
+std::string Verdict::describe_cycle(const Deadlock& deadlock) const {
+    const std::vector<const ThreadState*>& cycle = deadlock.cycle;
+    const auto link = [&](std::size_t index) {
+        return fmt::format("rank {} in {}", cycle[index]->rank,
+                           wording::place(job_, *cycle[index]));
+    };
+    if (cycle.size() == 1) {
+        return wording::capitalized(link(0)) + " waits for itself.";
+    }
+    std::string text = wording::capitalized(link(0)) + " waits for " + link(1);
+    const std::size_t shown = cycle.size() <= most_links ? cycle.size() : 2;
+    for (std::size_t index = 2; index < shown; ++index) {
+        text += ", which waits for " + link(index);
+    }
+    if (shown < cycle.size()) {
+        text += fmt::format(", and so on through {} to {}",
+                            counted(std::ssize(cycle) - shown - 1, "more rank"),
+                            link(cycle.size() - 1));
+    }
+    text += fmt::format(", which waits for rank {}.", cycle.front()->rank);
+    if (deadlock.ranks.size() > cycle.size()) {
+        text += fmt::format(" In all, {} wait for each other.", wording::ranks(deadlock.ranks));
+    }
+    return text;
+}
+
+std::string Verdict::describe_doubts(const Deadlock& deadlock) const {
+    std::set<std::string_view> doubts;
+    for (const std::int32_t rank : deadlock.ranks) {
+        for (const ThreadState& thread : states_.ranks[rank].threads) {
+            if (thread.activity != Activity::blocked) {
+                doubts.insert(thread.activity == Activity::polling
+                                  ? "a rank that polls may stop polling"
+                                  : "another thread may yet act");
+                continue;
+            }
+            for (const Need& need : thread.needs) {
+                if (need.doubt != Doubt::none) {
+                    doubts.insert(
+                        need.doubt == Doubt::hidden
+                            ? "the trace does not show which messages and collectives are pending"
+                            : "MPI may let a call return without its partner");
+                }
+            }
+        }
+    }
+    std::string text;
+    for (const std::string_view doubt : doubts) {
+        text.append(text.empty() ? "" : ", and ").append(doubt);
+    }
+    return fmt::format(" It is not certain, because {}.",
+                       text.empty() ? "a rank that they also wait for may yet act" : text);
+}
+
+std::vector<std::string> Verdict::describe_causes() const {
+    std::vector<const ThreadState*> causes;
+    for (const RankState& rank : states_.ranks) {
+        const ThreadState& main = rank.main();
+        if (has_died(main) || (apparent_.is_awaited(main.rank) && !names_whom_it_needs(main))) {
+            causes.push_back(&main);
+        }
+    }
+    std::vector<AlikeThreads> groups = group_alike(causes);
+    groups.resize(std::min(groups.size(), most_causes));
+    std::vector<std::string> sentences;
+    for (const AlikeThreads& group : groups) {
+        std::string text = fmt::format("{} {}.", wording::capitalized(wording::ranks(group.ranks)),
+                                       predicate(job_, states_, group));
+        const std::vector<std::int32_t> waiting = apparent_.waiting_for(group.ranks);
+        if (!waiting.empty()) {
+            text += fmt::format(" {} {} for {}.", wording::capitalized(wording::ranks(waiting)),
+                                agreeing(waiting, "waits", "wait"),
+                                agreeing(group.ranks, "it", "them"));
+        }
+        if (group.briefest->activity == Activity::outside_mpi &&
+            !job_.ranks[group.ranks[0]].running) {
+            text +=
+                fmt::format(" The trace does not show whether {} still computing or had crashed.",
+                            agreeing(group.ranks, "it was", "they were"));
+        }
+        sentences.push_back(std::move(text));
+    }
+    return sentences;
+}
+
+Table Verdict::summary() const {
+    Table table{"verdict", "", {{"kind", ""}, {"sentence", "Verdict"}}};
+    table.layout = Layout::sentences;
+    const auto say = [&](std::string_view kind, const std::string& sentence) {
+        table.rows.push_back({std::string(kind), sentence});
+    };
+    const JobEnding ending = job_ending(job_);
+    say(name_of(ending.state), ending.sentence);
+    std::vector<std::int32_t> deadlocked;
+    for (const Deadlock& deadlock : deadlocks_) {
+        deadlocked.insert(deadlocked.end(), deadlock.ranks.begin(), deadlock.ranks.end());
+    }
+    std::sort(deadlocked.begin(), deadlocked.end());
+    if (!deadlocked.empty()) {
+        const std::vector<std::int32_t> held = apparent_.waiting_for(deadlocked);
+        say("deadlock",
+            fmt::format("{} {} deadlocked{}.", wording::capitalized(wording::ranks(deadlocked)),
+                        agreeing(deadlocked, "is", "are"),
+                        held.empty() ? "" : ", which holds up " + wording::ranks(held)));
+    }
+    for (const std::string& sentence : describe_causes()) {
+        say("cause", sentence);
+    }
+    if (deadlocks_.empty() && suspects_.empty() && ending.state != JobState::finished) {
+        say("no_deadlock", "The trace shows no cycle of ranks that wait for each other.");
+    }
+    return table;
+}
+
+Table Verdict::cycle_table(Table table, std::span<const Deadlock> cycles,
+                           const Selection& selection) const {
+    table.columns = {{"ranks", ""}, {"cycle", ""}, {"sentence", "Cycle"}};
+    table.layout = Layout::sentences;
+    table.screen_rows = 2;
+    for (const Deadlock& deadlock : cycles) {
+        if (std::none_of(deadlock.ranks.begin(), deadlock.ranks.end(),
+                         [&](std::int32_t rank) { return selection.has_rank(rank); })) {
+            continue;
+        }
+        RankList cycle;
+        for (const ThreadState* thread : deadlock.cycle) {
+            cycle.push_back(thread->rank);
+        }
+        const bool is_suspect = cycles.data() == suspects_.data();
+        table.rows.push_back(
+            {RankList(deadlock.ranks), cycle,
+             describe_cycle(deadlock) + (is_suspect ? describe_doubts(deadlock) : "")});
+    }
+    return table;
+}
+
+Table Verdict::deadlocks(const Selection& selection) const {
+    return cycle_table({"deadlocks", "Deadlock", {}}, deadlocks_, selection);
+}
+
+Table Verdict::possible_deadlocks(const Selection& selection) const {
+    return cycle_table({"possible_deadlocks", "Possible deadlock", {}}, suspects_, selection);
+}
+
+std::vector<Finding> Verdict::findings() const {
+    if (deadlocks_.empty()) {
+        return {};
+    }
+    const ThreadState& first = *deadlocks_.front().cycle.front();
+    return {{"deadlock", "Deadlock. " + describe_cycle(deadlocks_.front()),
+             job_.sites[first.site].location, 0, "diagnose", first.rank, first.since_ns}};
+}
+
+}  // namespace mpitap
