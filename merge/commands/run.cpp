@@ -74,11 +74,12 @@ int run_job(const Arguments& arguments) {
     for (const Setting& setting : all_settings) {
         invocation.variables[setting.variable] = value_of(setting, arguments);
     }
-    Harvest harvest{fs::absolute(invocation.variables[directory_variable]),
-                    new_run_id(),
-                    {invocation.words, {}, {}},
-                    arguments.parsed("--output", writable_output).value_or(""),
-                    arguments.has("--keep")};
+    Harvest harvest;
+    harvest.directory = fs::absolute(invocation.variables[directory_variable]);
+    harvest.run_id = new_run_id();
+    harvest.note.command = invocation.words;
+    harvest.output = arguments.parsed("--output", writable_output).value_or("");
+    harvest.keep_rank_files = arguments.has("--keep");
     const int status = trace_job(std::move(invocation), harvest);
     harvest.note.exit_status = status;
     harvest.note.end_wall_ns = wall_time_now();
