@@ -49,3 +49,4 @@ add_suite(jobs jobs)
 add_dependencies(jobs job_parts)
 
 add_subdirectory(bench)
+add_subdirectory(fuzz)

@@ -57,8 +57,7 @@ public:
             std::vector<Slice> slices;
             std::vector<std::size_t> group_of_slice;
             for (std::size_t group = 0; group < groups.size(); ++group) {
-                const std::vector<Slice> more =
-                    cut_slices({groups[group], window_}, work_.sizes.slice);
+                const std::vector<Slice> more = cut_slices({groups[group], window_}, work_.sizes);
                 slices.insert(slices.end(), more.begin(), more.end());
                 group_of_slice.resize(slices.size(), group);
             }
@@ -78,7 +77,7 @@ public:
     }
 
     Written write_output() && {
-        write("merging", cut_slices(reduce(), work_.sizes.slice), work_.sizes.chunk, work_.output,
+        write("merging", cut_slices(reduce(), work_.sizes), work_.sizes.chunk, work_.output,
               work_.output_offset,
               [&](std::size_t, const ChunkEntry& chunk) { written_.chunks.push_back(chunk); });
         return std::move(written_);

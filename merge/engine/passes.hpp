@@ -11,15 +11,6 @@
 
 namespace mpitap {
 
-/// In records. They shape the output, so they never depend on the machine. Tests make them small.
-struct Sizes {
-    std::uint64_t resident = 1U << 19;  // decoded at once by one thread
-    std::uint64_t group = 1U << 18;     // likewise in a pass over groups, which is faster in cache
-    std::uint64_t slice = 1U << 19;
-    std::uint64_t chunk = 1U << 14;
-    std::uint64_t run_chunk = 1U << 11;
-};
-
 /// What each member of a team is given.
 struct Work {
     Plan plan;

@@ -259,7 +259,9 @@ private:
             read_frame_header(file.read(extent.offset, sizeof(FrameHeader), buffer));
         const bool is_one_frame = header && sizeof(FrameHeader) + header->bytes == extent.bytes;
         if (!is_one_frame || header->type == FrameType::events) {
-            if (result_.farewell().ending != Ending::finalized) {
+            const bool follows_farewell = result_.farewell().ending == Ending::finalized &&
+                                          extent.offset + extent.bytes == file.size();
+            if (!follows_farewell) {
                 damage_.push_back({{number, extent.offset}, is_one_frame});
             }
         } else if (header->type == FrameType::definitions) {

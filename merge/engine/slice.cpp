@@ -88,8 +88,7 @@ std::uint64_t resident_records(const Source& source) {
     return most;
 }
 
-std::vector<Slice> cut_slices(const Slice& whole, std::uint64_t records) {
-    constexpr std::uint64_t blocks_per_source = 8;
+std::vector<Slice> cut_slices(const Slice& whole, const Sizes& sizes) {
     std::vector<std::pair<std::int64_t, std::uint32_t>> starts;
     std::uint64_t resident = 0;
     for (const Source& source : whole.sources) {
@@ -101,7 +100,7 @@ std::vector<Slice> cut_slices(const Slice& whole, std::uint64_t records) {
         }
     }
     std::sort(starts.begin(), starts.end());
-    records = std::max(records, resident * blocks_per_source);
+    const std::uint64_t records = std::max(sizes.slice, resident * sizes.slice_per_resident);
 
     std::vector<Slice> slices{whole};
     std::uint64_t gathered = 0;

@@ -11,6 +11,18 @@
 
 namespace mpitap {
 
+/// In records. They shape the output, so they never depend on the machine. Tests make them small.
+struct Sizes {
+    std::uint64_t resident = 1U << 19;  // decoded at once by one thread
+    std::uint64_t group = 1U << 18;     // likewise in a pass over groups, which is faster in cache
+    std::uint64_t slice = 1U << 19;
+    std::uint64_t chunk = 1U << 14;
+    std::uint64_t run_chunk = 1U << 11;
+    /// A slice is at least this many times what is resident, since blocks that straddle its ends
+    /// are decoded twice.
+    std::uint64_t slice_per_resident = 8;
+};
+
 struct Slice {
     std::span<const Source> sources;
     Window window;
@@ -19,9 +31,7 @@ struct Slice {
 /// The records that merging the source keeps decoded at most.
 std::uint64_t resident_records(const Source& source);
 
-/// Cuts `whole` into slices of about `records`, or more where blocks that straddle the cuts would
-/// otherwise be too large a part of the work.
-std::vector<Slice> cut_slices(const Slice& whole, std::uint64_t records);
+std::vector<Slice> cut_slices(const Slice& whole, const Sizes& sizes);
 
 /// Visits its events in order of start and then of source, at most `chunk_records` at a time
 /// unless one event has more.
