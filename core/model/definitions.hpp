@@ -81,8 +81,7 @@ struct NameDefinition {
 };
 
 /// How a wildcard receive that was open for long ended, so that matching need not wait for it.
-/// It is given where the rank serialized more than `late_after_records` in between, and
-/// for a wildcard or cancelled receive that was on record but completed during a pause.
+/// It is given where the rank serialized more than `late_after_records` in between.
 struct LateOutcome {
     std::uint64_t request = no_request;
     std::uint32_t comm = no_comm;

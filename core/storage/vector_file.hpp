@@ -32,7 +32,6 @@ struct VectorHeader {
     std::int32_t world_size = absent;
     Anchor start;
     Anchor latest;
-    std::uint64_t unrecorded = 0;  // calls for which there was no segment
 };
 
 struct alignas(64) SegmentHeader {

@@ -66,7 +66,7 @@ public:
     __attribute__((always_inline)) ~Region() { mpitap_region_end(name_); }
 
 private:
-    const char* name_ = nullptr;  // the library's own copy
+    const char* name_ = nullptr;  // a copy that the library keeps
 };
 
 /// A pause that ends with its scope.

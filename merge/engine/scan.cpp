@@ -189,9 +189,6 @@ private:
         if (is_plausible(header.latest.ticks, header)) {
             note_anchor(header.latest);
         }
-        if (header.unrecorded != 0) {
-            result_.losses.push_back({0, result_.process.start.ticks, never, header.unrecorded});
-        }
         for (RecoveredSegment& segment : vector->segments) {
             vector->damaged |= !keep_segment(segment, header);
         }

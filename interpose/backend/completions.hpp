@@ -1,0 +1,347 @@
+// The calls that start, complete or mention requests.
+#pragma once
+
+#include <span>
+
+#include "interpose/backend/operation.hpp"
+
+namespace mpitap::families::MPITAP_FAMILY {
+
+/// The call's request variables; none if MPI is going to refuse them.
+template <typename Arguments>
+std::span<MPI_Request> variables_of(Arguments& arguments) {
+    int count = 1;
+    if constexpr (Arguments::call.has(role::request_count)) {
+        count = get<role::request_count>(arguments);
+    }
+    MPI_Request* const first = get<role::requests>(arguments);
+    return {first, first != nullptr && count > 0 ? static_cast<std::size_t>(count) : 0};
+}
+
+/// A wait's hold on its requests, by their position in its array.
+class Claims {
+public:
+    explicit Claims(Entry& entry) : entry_(entry), requests_(entry.lane().claims) {}
+    Claims(const Claims&) = delete;
+    Claims& operator=(const Claims&) = delete;
+
+    ~Claims() {
+        if (held_ != 0) {
+            release();
+        }
+    }
+
+    [[nodiscard]] bool are_taken() const { return variables_.data() != nullptr; }
+    [[nodiscard]] std::span<Request* const> requests() const {
+        return {requests_.data(), variables_.size()};
+    }
+
+    /// `handles` is what the variables held before the call.
+    void take(std::span<MPI_Request> variables, const MPI_Request* handles) {
+        if (requests_.size() < variables.size()) [[unlikely]] {
+            requests_.resize(variables.size());
+        }
+        variables_ = variables;
+        RequestTable& table = entry_.thread().ledger.requests;
+        bool missed = false;
+        for (std::size_t position = 0; position < variables.size(); ++position) {
+            Request* request = nullptr;
+            if (handles[position] != mpi->null_request) {
+                request = table.claim_exactly(handle_of(handles[position]), &variables[position]);
+                missed |= request == nullptr;
+                held_ += request != nullptr ? 1 : 0;
+            }
+            requests_[position] = request;
+        }
+        if (missed) [[unlikely]] {
+            take_the_rest(handles);
+        }
+    }
+
+    /// Ends the request at that position, if we know it, and adds its `completed` part.
+    void complete(std::size_t position, const MPI_Status* status, Failure failure = Failure::none) {
+        if (position >= variables_.size() || requests_[position] == nullptr) {
+            return;
+        }
+        const Posting posting = remove(position);
+        Record& outcome = entry_.add_part(
+            {.request = posting.request, .failure = failure, .part = Part::completed});
+        if (status != nullptr && posting.cancelling && was_cancelled(*status)) {
+            outcome.flags = flags::cancelled;  // the status's other fields are stale
+        } else if (posting.yield == Yield::as_posted) {
+            outcome.comm = posting.comm;
+            outcome.peer = posting.peer;
+            outcome.tag = posting.tag;
+            outcome.received_bytes = posting.expected_bytes;
+        } else if (status != nullptr && posting.yield == Yield::status) {
+            outcome.comm = posting.comm;
+            read_status(*status, outcome);
+        } else if (status != nullptr && posting.yield == Yield::bytes_read) {
+            outcome.received_bytes = bytes_in(*status);
+        }
+        note_end(entry_, posting, outcome);
+    }
+
+    /// After a failure, only their handles tell which requests are gone.
+    void complete_freed() {
+        for (std::size_t position = 0; position < variables_.size(); ++position) {
+            if (variables_[position] == mpi->null_request) {
+                complete(position, nullptr);
+            }
+        }
+    }
+
+    Posting remove(std::size_t position) {
+        --held_;
+        return RequestTable::remove(std::exchange(requests_[position], nullptr));
+    }
+
+private:
+    /// Those that were posted by another thread, or copied from the variable that MPI wrote.
+    [[gnu::noinline]] void take_the_rest(const MPI_Request* handles) {
+        const bool is_only_thread = recorder().first_thread()->next == nullptr;
+        for (const bool exactly : {true, false}) {
+            for (std::size_t position = 0;
+                 position < variables_.size() && !(exactly && is_only_thread); ++position) {
+                Request*& request = requests_[position];
+                if (request == nullptr && handles[position] != mpi->null_request) {
+                    const Handle handle = handle_of(handles[position]);
+                    request = find_in_any_table(entry_.thread(), [&](RequestTable& table) {
+                        return exactly ? table.claim_exactly(handle, &variables_[position])
+                                       : table.claim_oldest(handle);
+                    });
+                    held_ += request != nullptr ? 1 : 0;
+                }
+            }
+        }
+    }
+
+    [[gnu::noinline]] void release() {
+        for (std::size_t position = 0; held_ != 0; ++position) {
+            if (requests_[position] != nullptr && variables_[position] == mpi->null_request) {
+                remove(position);  // it ended in an error handler that threw
+            } else if (requests_[position] != nullptr) {
+                RequestTable::release(requests_[position]);
+                --held_;
+            }
+        }
+    }
+
+    Entry& entry_;
+    std::vector<Request*>& requests_;
+    std::span<MPI_Request> variables_;
+    std::size_t held_ = 0;
+};
+
+/// Every form of Wait and Test.
+template <typename Arguments>
+class Completion : public Operation<Arguments> {
+    MPITAP_OPERATION;
+    static constexpr bool is_poll = call.kind == Kind::test;
+
+    void set_up() {
+        Base::set_up();
+        if constexpr (call.has(role::statuses)) {
+            MPI_Status*& statuses = get<role::statuses>(arguments_);
+            if (statuses == MPI_STATUSES_IGNORE && !variables_.empty()) {
+                std::vector<std::uint64_t>& space = entry_.lane().statuses;
+                space.resize(std::max(
+                    space.size(), variables_.size() * sizeof(MPI_Status) / sizeof space[0] + 1));
+                statuses = reinterpret_cast<MPI_Status*>(space.data());
+            }
+        }
+        // Without other threads, a poll that keeps failing need not look its requests up.
+        if (is_poll && SpinLock::needed.load(std::memory_order_relaxed)) {
+            claims_.take(variables_, handles_);
+            std::vector<std::uint64_t>& numbers = entry_.lane().numbers;
+            numbers.clear();
+            for (const Request* request : claims_.requests()) {
+                numbers.push_back(request != nullptr ? request->posting.request : no_request);
+            }
+            key_ = {reinterpret_cast<const char*>(numbers.data()),
+                    numbers.size() * sizeof numbers[0]};
+        }
+    }
+
+    [[nodiscard]] std::size_t parts() const { return variables_.size(); }
+
+    void describe(Record& /*head*/) {
+        if (!claims_.are_taken()) {
+            claims_.take(variables_, handles_);
+        }
+        for (const Request* request : claims_.requests()) {
+            if (request != nullptr) {
+                entry_.add_part({.request = request->posting.request, .part = Part::awaited});
+            }
+        }
+    }
+
+    void complete(Record& /*head*/, int result) {
+        entry_.clear_parts();
+        const bool errors_in_statuses =
+            result != MPI_SUCCESS && class_of(result) == MPI_ERR_IN_STATUS;
+        if constexpr (call.has(role::statuses)) {
+            if (result == MPI_SUCCESS || errors_in_statuses) {
+                complete_several(errors_in_statuses);
+            }
+        } else if (took_message(result)) {
+            if constexpr (call.has(role::index)) {
+                claims_.complete(*get<role::index>(arguments_), get<role::status>(arguments_));
+            } else {
+                claims_.complete(0, get<role::status>(arguments_));
+            }
+        }
+        if (result != MPI_SUCCESS) {
+            claims_.complete_freed();
+        }
+    }
+
+    std::string_view poll_key() { return key_; }
+
+    bool found_nothing() { return *first_of<role::flag, role::done_count>(arguments_) == 0; }
+
+    /// MPI has overwritten the variables by now.
+    void recall(std::string_view key) {
+        handles_ = reinterpret_cast<const MPI_Request*>(key.data());
+    }
+
+private:
+    void complete_several(bool errors_in_statuses) {
+        auto done = static_cast<int>(variables_.size());
+        if constexpr (call.has(role::done_count)) {
+            done = *get<role::done_count>(arguments_);
+        }
+        for (int place = 0; place < done; ++place) {
+            const MPI_Status& status = get<role::statuses>(arguments_)[place];
+            const int error = errors_in_statuses ? status.MPI_ERROR : MPI_SUCCESS;
+            int position = place;
+            if constexpr (call.has(role::indices)) {
+                position = get<role::indices>(arguments_)[place];
+            }
+            if (error == MPI_SUCCESS) {
+                claims_.complete(position, &status);
+            } else if (class_of(error) != MPI_ERR_PENDING) {
+                claims_.complete(position, took_message(error) ? &status : nullptr,
+                                 failure_of(error));
+            }
+        }
+    }
+
+    std::span<MPI_Request> variables_ = variables_of(arguments_);
+    const MPI_Request* handles_ = variables_.data();
+    std::string_view key_{reinterpret_cast<const char*>(handles_), variables_.size_bytes()};
+    Claims claims_{entry_};
+};
+
+template <typename Arguments>
+class Start : public Operation<Arguments> {
+    MPITAP_OPERATION;
+
+    [[nodiscard]] std::size_t parts() const { return variables_.size(); }
+
+    void describe(Record& /*head*/) {
+        std::vector<Handle>& handles = entry_.lane().numbers;
+        handles.clear();
+        for (MPI_Request variable : variables_) {
+            if (const Persistent* known = find(handles.emplace_back(handle_of(variable)))) {
+                entry_.add_part(known->started).request = entry_.thread().ledger.new_request();
+            }
+        }
+    }
+
+    void complete(Record& head, int result) {
+        if (result != MPI_SUCCESS) {
+            entry_.clear_parts();
+            return;
+        }
+        const Record* started = &head;
+        for (std::size_t position = 0; position < variables_.size(); ++position) {
+            const Handle before = entry_.lane().numbers[position];
+            const Handle after = handle_of(variables_[position]);
+            if (const Persistent* known = find(before)) {
+                Posting posting = known->posting;
+                posting.request = (++started)->request;
+                open_request(entry_, after, &variables_[position], posting);
+                if (after != before) {  // Open MPI replaces a buffered send that is still in use
+                    ledger.persistent.set(after, *known);
+                    ledger.persistent.take(before);
+                }
+            }
+        }
+    }
+
+private:
+    const Persistent* find(Handle handle) {
+        return ledger.persistent.find(handle, entry_.thread().ledger.persistent);
+    }
+
+    std::span<MPI_Request> variables_ = variables_of(arguments_);
+};
+
+/// Cancel, and the calls that take a request by value. Another thread may be waiting for it.
+template <typename Arguments>
+class Mention : public Operation<Arguments> {
+    MPITAP_OPERATION;
+
+    [[nodiscard]] std::size_t parts() const { return 1; }
+
+    void describe(Record& /*head*/) {
+        const MPI_Request* variable = nullptr;
+        if constexpr (call.has(role::request)) {
+            variable = &get<role::request>(arguments_);
+        } else {
+            variable = get<role::requests>(arguments_);
+        }
+        const std::uint64_t request =
+            variable == nullptr ? no_request
+                                : find_in_any_table(entry_.thread(), [&](RequestTable& table) {
+                                      return table.mention(handle_of(*variable), variable,
+                                                           call.kind == Kind::cancel);
+                                  });
+        if (request != no_request) {
+            subject_ = &entry_.add_part(
+                {.request = request, .part = Base::is_poll ? Part::awaited : Part::subject});
+        }
+    }
+
+    void complete(Record& /*head*/, int /*result*/) {
+        if (subject_ != nullptr) {
+            subject_->part = Part::subject;
+        }
+    }
+
+private:
+    Record* subject_ = nullptr;
+};
+
+template <typename Arguments>
+class RequestFree : public Operation<Arguments> {
+    MPITAP_OPERATION;
+
+    [[nodiscard]] std::size_t parts() const { return 1; }
+
+    void describe(Record& /*head*/) {
+        const std::span<MPI_Request> variables = variables_of(arguments_);
+        claims_.take(variables, variables.data());
+        for (const Request* request : claims_.requests()) {
+            ledger.persistent.take(handle_of(variables[0]));
+            if (request != nullptr) {
+                entry_.add_part({.request = request->posting.request, .part = Part::subject});
+                is_active_ = true;
+            }
+        }
+    }
+
+    void complete(Record& /*head*/, int result) {
+        if (result == MPI_SUCCESS && is_active_) {
+            const Posting posting = claims_.remove(0);
+            note_end(entry_, posting, {.request = posting.request, .part = Part::completed});
+        }
+    }
+
+private:
+    Claims claims_{entry_};
+    bool is_active_ = false;
+};
+
+}  // namespace mpitap::families::MPITAP_FAMILY

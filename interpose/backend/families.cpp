@@ -1,0 +1,120 @@
+#include "interpose/backend/families.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+
+#include "core/support/text.hpp"
+#include "interpose/recorder/annotations.hpp"
+#include "interpose/recorder/recorder.hpp"
+
+namespace mpitap::families {
+namespace {
+
+/// The library that defines PMPI_Init, or null.
+void* mpi_library() {
+    static void* const library = [] {
+        Dl_info found{};
+        void* init = mpitap_find_next("PMPI_Init");
+        recorder().sites().set_mpi_library(init);
+        return dladdr(init, &found) != 0 ? dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+                                         : nullptr;
+    }();
+    return library;
+}
+
+int standard_abi_version() {
+    int major = -1;
+    int minor = -1;
+    if (void* ask = find_function("PMPI_Abi_get_version")) {
+        reinterpret_cast<int (*)(int*, int*)>(ask)(&major, &minor);
+    }
+    return major;
+}
+
+/// A wrapper for the wrong family would crash, so only a positive mark counts.
+Wrappers choose_back_end() {
+    const auto bind_if_built = [](Wrappers (*bind)()) {
+        return bind != nullptr ? bind() : nullptr;
+    };
+    if (const int version = standard_abi_version(); version > 0) {
+        return version == 1 ? bind_if_built(standard_abi::bind) : nullptr;
+    }
+    if (find_function("ompi_mpi_comm_world") != nullptr) {
+        const auto is_release = [](const char* start) {
+            return library_version().starts_with(start);
+        };
+        const bool shares_our_abi =
+            is_release("Open MPI v3") || is_release("Open MPI v4") || is_release("Open MPI v5");
+        return shares_our_abi ? bind_if_built(openmpi::bind) : nullptr;
+    }
+    // MPI_DUP_FN of every library with MPICH's binary interface.
+    if (find_function("MPIR_Dup_fn") != nullptr && !library_version().empty()) {
+        return bind_if_built(mpich::bind);
+    }
+    return nullptr;
+}
+
+bool is_wanted(const CallInfo& call) {
+    if (call.kind >= Kind::init && call.kind <= Kind::control) {
+        return true;
+    }
+    // A local call that has roles tells us about a handle.
+    return recorder().wants_calls() && (call.kind != Kind::local || call.role_mask != 0 ||
+                                        recorder().settings().level == Level::all);
+}
+
+void* wrapper_for(Call call, void* next) {
+    void* wrapper = nullptr;
+    if (recorder().is_alive()) {
+        shielded([&] {
+            static const Wrappers wrappers = choose_back_end();
+            recorder().sites().add_next(next);
+            if (wrappers != nullptr && is_wanted(info(call))) {
+                wrapper = wrappers(call);
+            } else if (wrappers == nullptr && info(call).kind == Kind::init) {
+                const std::string name =
+                    library_version().empty() ? "" : " (" + library_version() + ")";
+                recorder().complain("family", "this build has no back end for the program's MPI" +
+                                                  name + "; the job runs untraced");
+            }
+        });
+    }
+    return wrapper;
+}
+
+}  // namespace
+
+void* find_function(const char* name) {
+    return mpi_library() != nullptr ? dlsym(mpi_library(), name) : nullptr;
+}
+
+void* find_object(const char* name) {
+    const int saved_errno = errno;
+    void* global = dlsym(RTLD_DEFAULT, name);
+    void* address = global != nullptr ? global : find_function(name);
+    errno = saved_errno;
+    return address;
+}
+
+const std::string& library_version() {
+    static const std::string& version = *new std::string([] {
+        constexpr std::size_t longer_than_any = 1U << 16;
+        std::string text(longer_than_any, '\0');
+        int length = 0;
+        if (void* ask = find_function("PMPI_Get_library_version")) {
+            reinterpret_cast<int (*)(char*, int*)>(ask)(text.data(), &length);
+        }
+        text.resize(text.find_first_of(std::string_view("\n,\0", 3)));
+        std::replace(text.begin(), text.end(), '\t', ' ');
+        const auto both_spaces = [](char left, char right) { return left == ' ' && right == ' '; };
+        text.erase(std::unique(text.begin(), text.end(), both_spaces), text.end());
+        return std::string(trimmed(text));
+    }());
+    return version;
+}
+
+}  // namespace mpitap::families
+
+extern "C" [[gnu::visibility("default")]] const mpitap::RecorderInterface mpitap_recorder{
+    mpitap::families::wrapper_for, mpitap::annotate, [] { mpitap::recorder().library_unloaded(); }};

@@ -1,0 +1,80 @@
+// The tracer's own questions to MPI. They are all local, and asked only about handles that MPI
+// has just accepted or made: one about a bad handle could crash, or fire an error handler.
+#pragma once
+
+#include <optional>
+
+#include "interpose/backend/mpi_api.hpp"
+#include "interpose/ledger/ledger.hpp"
+
+namespace mpitap::families::MPITAP_FAMILY {
+
+/// After MPI_Init, or MPI_Session_init with its session.
+void note_start(std::optional<MPI_Session> session);
+/// After MPI_Finalize, or MPI_Session_finalize with the session that it was given.
+void note_finish(std::optional<MPI_Session> session);
+
+Shape shape_of(MPI_Comm comm);
+/// World ranks.
+RankList members_of(MPI_Group group);
+
+/// For a communicator that we did not see being made, such as a spawned job's parent.
+void learn_comm(MPI_Comm comm);
+void learn_type(MPI_Datatype type);
+
+Failure failure_of(int code);
+
+/// Looks up a call's handles. Before the call only the ledger is asked; if that missed and the
+/// call then succeeded, it is described again with MPI's help.
+class Lookup {
+public:
+    explicit Lookup(ThreadLedger& cache) : cache_(cache) {}
+
+    [[nodiscard]] bool has_missed() const { return missed_; }
+    void allow_asking() { may_ask_ = true; }
+
+    /// Valid until the next one; null if it is unknown.
+    const Place* place(CommKind kind, Handle handle) {
+        return ledger.objects.find(kind, handle, cache_.places);
+    }
+
+    const Place* place(MPI_Comm comm) {
+        const Place* found = place(CommKind::communicator, handle_of(comm));
+        if (found == nullptr && miss()) [[unlikely]] {
+            learn_comm(comm);
+            found = place(CommKind::communicator, handle_of(comm));
+        }
+        return found;
+    }
+
+    /// Absent if unknown. MPI may ignore the type of an empty buffer, so this does too.
+    std::int64_t bytes(std::int64_t count, MPI_Datatype type) {
+        if (count <= 0) {
+            return count == 0 ? 0 : absent;
+        }
+        const std::int64_t* size = ledger.type_sizes.find(handle_of(type), cache_.type_sizes);
+        if (size == nullptr && miss()) [[unlikely]] {
+            learn_type(type);
+            size = ledger.type_sizes.find(handle_of(type), cache_.type_sizes);
+        }
+        return size != nullptr ? product(count, *size) : absent;
+    }
+
+    static std::int64_t product(std::int64_t left, std::int64_t right) {
+        std::int64_t result = 0;
+        return left < 0 || right < 0 || __builtin_mul_overflow(left, right, &result) ? absent
+                                                                                     : result;
+    }
+
+private:
+    bool miss() {
+        missed_ = true;
+        return may_ask_;
+    }
+
+    ThreadLedger& cache_;
+    bool missed_ = false;
+    bool may_ask_ = false;
+};
+
+}  // namespace mpitap::families::MPITAP_FAMILY

@@ -1,0 +1,75 @@
+// What the front's assembly, its C++ and the recorder library agree on.
+#pragma once
+
+// The ways into one MPI function, each with a slot of its own.
+#define MPITAP_DOOR_MPI 0
+#define MPITAP_DOOR_PMPI 1
+#define MPITAP_DOOR_FORTRAN 2  // and the four after it
+#define MPITAP_DOORS 7
+#define MPITAP_SLOT_BYTES 32
+
+// Offsets in ThreadNote.
+#define MPITAP_NOTE_SLOT 0
+#define MPITAP_NOTE_FORTRAN_SLOT 8
+#define MPITAP_NOTE_FORTRAN_RETURN 16
+#define MPITAP_NOTE_FORTRAN_STACK 24
+
+#ifndef __ASSEMBLER__
+
+#include <cstddef>
+
+#include "core/model/catalogue.hpp"
+
+namespace mpitap {
+
+struct Thread;
+
+/// Filled in at the first call through its entry point.
+struct alignas(MPITAP_SLOT_BYTES) Slot {
+    void* target;  // where the entry point jumps: a wrapper, or `next`
+    void* next;    // the definition that ours hides
+    Call call;
+};
+
+/// What the entry points leave for the wrapper that they jump to.
+struct ThreadNote {
+    const Slot* slot;
+    // The latest Fortran routine entered, which goes on to call a C entry point.
+    const Slot* fortran_slot;
+    const void* fortran_return;
+    const void* fortran_stack;
+
+    Thread* thread;      // the recorder's own
+    bool inside_tracer;  // likewise
+};
+
+static_assert(sizeof(Slot) == MPITAP_SLOT_BYTES && offsetof(Slot, target) == 0);
+static_assert(offsetof(ThreadNote, slot) == MPITAP_NOTE_SLOT &&
+              offsetof(ThreadNote, fortran_slot) == MPITAP_NOTE_FORTRAN_SLOT &&
+              offsetof(ThreadNote, fortran_return) == MPITAP_NOTE_FORTRAN_RETURN &&
+              offsetof(ThreadNote, fortran_stack) == MPITAP_NOTE_FORTRAN_STACK);
+
+/// mpitap.f90 has these numbers too.
+enum class Annotation : int { region_begin, region_end, counter, parameter, pause, resume };
+
+/// The one symbol that the recorder library exports, as `mpitap_recorder`.
+struct RecorderInterface {
+    /// The wrapper for this process's MPI, or null to pass the call through.
+    void* (*wrapper_for)(Call call, void* next);
+    /// Returns a copy of the name that stays valid.
+    const char* (*annotate)(Annotation what, std::string_view name, double amount,
+                            const void* return_address);
+    void (*library_unloaded)();
+};
+
+}  // namespace mpitap
+
+extern "C" {
+[[gnu::visibility("default"),
+  gnu::tls_model("initial-exec")]] extern __thread mpitap::ThreadNote mpitap_note;
+
+/// The definition of a symbol that ours hides, even in a library opened with RTLD_LOCAL; or null.
+[[gnu::visibility("default")]] void* mpitap_find_next(const char* name);
+}
+
+#endif

@@ -1,0 +1,38 @@
+// The life of a request, across all threads' tables and across pauses.
+#pragma once
+
+#include "interpose/recorder/entry.hpp"
+
+namespace mpitap {
+
+inline void open_request(const Entry& entry, Handle handle, const void* variable, Posting posting) {
+    posting.hidden = entry.is_paused();
+    if (posting.is_wildcard()) {
+        posting.records_passed = recorder().writer().records_passed();
+    }
+    entry.thread().ledger.requests.post(handle, entry.program_variable(variable), posting);
+}
+
+/// Calls `find` on this thread's table and then on the others', until it gives something.
+template <typename Find>
+auto find_in_any_table(Thread& own, Find find) {
+    auto found = find(own.ledger.requests);
+    for (Thread* other = recorder().first_thread(); !found && other != nullptr;
+         other = other->next) {
+        if (other != &own) {
+            found = find(other->ledger.requests);
+        }
+    }
+    return found;
+}
+
+/// Tells matching what it cannot see in time from the events alone.
+void note_unusual_end(const Entry& entry, const Posting& posting, const Record& outcome);
+
+inline void note_end(const Entry& entry, const Posting& posting, const Record& outcome) {
+    if (entry.is_paused() || posting.is_wildcard()) [[unlikely]] {
+        note_unusual_end(entry, posting, outcome);
+    }
+}
+
+}  // namespace mpitap

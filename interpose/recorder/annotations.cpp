@@ -1,0 +1,99 @@
+#include "interpose/recorder/annotations.hpp"
+
+#include <unordered_map>
+
+#include "core/model/limits.hpp"
+#include "interpose/recorder/entry.hpp"
+#include "interpose/recorder/pause.hpp"
+
+namespace mpitap {
+namespace {
+
+using Name = std::pair<std::string_view, std::int32_t>;
+
+std::string_view shortened(std::string_view name) {
+    std::size_t size = std::min(name.size(), limits::name_bytes);
+    const auto continues_character = [](char byte) { return (byte & 0xc0) == 0x80; };
+    while (size < name.size() && size > 0 && continues_character(name[size])) {
+        --size;
+    }
+    return name.substr(0, size);
+}
+
+Name define_name(std::string_view text) {
+    static auto& names = *new std::unordered_map<std::string, std::int32_t>;
+    const Lock lock;
+    auto known = names.find(std::string(text));
+    if (known == names.end()) {
+        if (names.empty()) {
+            Mapping::guard();  // regions may run for long before MPI_Init
+        }
+        bool is_new = false;
+        std::tie(known, is_new) = names.try_emplace(
+            std::string(names.size() + 1 < limits::names ? text : "(other names)"), names.size());
+        if (is_new) {
+            Definitions news;
+            news.names.push_back({static_cast<std::uint32_t>(known->second), known->first});
+            recorder().writer().define(std::move(news));
+        }
+    }
+    return *known;
+}
+
+Name intern(std::string_view text, Thread& thread) {
+    const auto cached = thread.names.find(text);
+    return cached != thread.names.end() ? *cached : *thread.names.insert(define_name(text)).first;
+}
+
+/// Returns whether an annotation made in a pause must be recorded all the same.
+bool note_in_pause(Thread& thread, const Record& head) {
+    constexpr std::size_t most_hidden = 1024;
+    if (head.call == Call::region_begin && thread.hidden_regions.size() < most_hidden) {
+        thread.hidden_regions.push_back(head);
+    } else if (head.call == Call::region_end) {
+        if (thread.hidden_regions.empty()) {
+            return true;  // it began on record
+        }
+        thread.hidden_regions.pop_back();
+    }
+    return false;
+}
+
+}  // namespace
+
+const char* annotate(Annotation what, std::string_view name, double amount,
+                     const void* return_address) {
+    constexpr std::array calls{Call::region_begin, Call::region_end, Call::counter,
+                               Call::parameter};
+    const char* lasting_name = nullptr;
+    shielded([&] {
+        if (what >= Annotation::pause) {
+            change_pause(what == Annotation::pause ? PauseRequest::hold : PauseRequest::release,
+                         return_address);
+            return;
+        }
+        Entry entry(calls[static_cast<std::size_t>(what)], return_address, Concern::annotation);
+        if (!entry) {
+            return;
+        }
+        const auto [text, id] = intern(shortened(name), entry.thread());
+        lasting_name = text.data();
+        const auto describe = [&, id = id]() -> Record& {
+            Record& head = entry.prepare();
+            head.tag = id;
+            if (what >= Annotation::counter) {
+                head.sent_bytes = __builtin_bit_cast(std::int64_t, amount);
+            }
+            return head;
+        };
+        const Record& head = describe();
+        if (entry.is_paused() && note_in_pause(entry.thread(), head)) {
+            entry.record_despite_pause();
+            describe();
+        }
+        entry.mark();
+    });
+    return lasting_name;
+}
+
+}  // namespace mpitap

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cerrno>
+
+#include "interpose/front/contract.hpp"
+
+namespace mpitap {
+
+/// Held on every slow path. It also hides that path from the program: errno is put back, and the
+/// thread cannot be cancelled in the middle of a write. Never call the dynamic loader with it: a
+/// library's constructor may be waiting for it while holding the loader's own.
+class Lock {
+public:
+    Lock() : errno_(errno), was_inside_(mpitap_note.inside_tracer) {
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
+        mpitap_note.inside_tracer = true;
+        pthread_mutex_lock(&mutex);
+    }
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock() {
+        pthread_mutex_unlock(&mutex);
+        mpitap_note.inside_tracer = was_inside_;
+        pthread_setcancelstate(cancel_state_, nullptr);
+        errno = errno_;
+    }
+
+private:
+    static inline pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+    int errno_;
+    int cancel_state_ = 0;
+    bool was_inside_;
+};
+
+/// Guards a thread's own bookkeeping, which others rarely look at. It costs nothing unless the
+/// program may be in MPI on two threads at once.
+class SpinLock {
+public:
+    static inline std::atomic<bool> needed = false;
+
+    explicit SpinLock(std::atomic<bool>& held)
+        : held_(needed.load(std::memory_order_relaxed) ? &held : nullptr) {
+        while (held_ != nullptr && held_->exchange(true, std::memory_order_acquire)) {
+            sched_yield();
+        }
+    }
+    SpinLock(const SpinLock&) = delete;
+    SpinLock& operator=(const SpinLock&) = delete;
+    ~SpinLock() {
+        if (held_ != nullptr) {
+            held_->store(false, std::memory_order_release);
+        }
+    }
+
+private:
+    std::atomic<bool>* held_;
+};
+
+}  // namespace mpitap

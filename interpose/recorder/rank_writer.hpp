@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+
+#include "core/storage/rank_file.hpp"
+#include "interpose/recorder/job_file.hpp"
+
+namespace mpitap {
+
+/// This process's rank file. Definitions go out at once, so that they precede any event that a
+/// kill may leave in the vector; those still in use are kept, to be repeated after a failure.
+class RankWriter {
+public:
+    /// Throws a system error if the file cannot be started.
+    RankWriter(Process process, const Membership& membership, const Settings& settings);
+
+    [[nodiscard]] const Process& process() const { return process_; }
+    [[nodiscard]] const Membership& membership() const { return *kept_.membership; }
+    /// The path of this process's files, less the extension.
+    [[nodiscard]] const std::string& stem() const { return stem_; }
+    [[nodiscard]] std::uint64_t reserve_bytes() const { return reserve_bytes_; }
+
+    void define(Definitions definitions);
+    void forget_comm(std::uint32_t id) { live_comms_.erase(id); }
+    /// Goes out with the next events.
+    void add_late_outcome(const LateOutcome& outcome);
+
+    /// Puts the first trouble of each topic in the trace, and tells the user once.
+    void report(const std::string& topic, const std::string& sentence);
+
+    /// Returns whether the events are in the file. The last ones of a run may dip into the reserve.
+    bool write(BlockInfo info, std::span<const Record> records, bool last);
+
+    /// Written or lost so far; any thread may ask.
+    [[nodiscard]] std::uint64_t records_passed() const {
+        return records_passed_.load(std::memory_order_relaxed);
+    }
+
+private:
+    void start_file();
+    /// Returns whether the file is ready for more, after mending what can be mended.
+    bool catch_up();
+    bool append(std::string_view bytes, bool may_use_reserve);
+
+    Process process_;
+    std::string stem_;
+    std::uint64_t reserve_bytes_;
+    RankFileEncoder encoder_;
+    std::unique_ptr<JobFile> file_;
+    int files_started_ = 0;
+
+    Definitions kept_;
+    std::map<std::uint32_t, CommDefinition> live_comms_;
+    std::vector<LateOutcome> late_outcomes_;
+    std::set<std::string> reported_topics_;
+    bool behind_ = false;  // the file lacks some of what is kept
+
+    std::uint64_t unchecked_bytes_ = 0;  // may be written before the free space is checked again
+    std::uint64_t grace_bytes_ = 1U << 20;
+    std::atomic<std::uint64_t> records_passed_ = 0;
+};
+
+}  // namespace mpitap

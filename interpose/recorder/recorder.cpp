@@ -1,0 +1,243 @@
+#include "interpose/recorder/recorder.hpp"
+
+#include <cstdlib>
+
+#include "core/model/limits.hpp"
+#include "interpose/recorder/complaint.hpp"
+#include "interpose/recorder/identity.hpp"
+
+namespace mpitap {
+namespace {
+
+/// An exit from a signal handler may have interrupted the tracer itself.
+bool may_act_on_exit() { return recorder().is_alive() && !mpitap_note.inside_tracer; }
+
+bool write_finished(Thread& thread) {
+    bool all = true;
+    for (Lane* lane = &thread.outermost; lane != nullptr; lane = lane->inner.get()) {
+        all = lane->recording.write_finished() && all;
+    }
+    return all;
+}
+
+}  // namespace
+
+Recorder& recorder() {
+    static Recorder& only = *new Recorder;
+    return only;
+}
+
+/// Later than exit handlers and the program's static destructors, which may end regions or MPI.
+[[gnu::destructor]] void close_at_exit() {
+    if (may_act_on_exit()) {
+        shielded([] {
+            const Lock lock;
+            recorder().exiting_ = true;
+            recorder().close();
+        });
+    }
+}
+
+Recorder::Recorder()
+    : settings_(
+          read_settings([this](const std::string& cause) { bad_settings_.push_back(cause); })),
+      sites_(settings_.callers),
+      paused_(settings_.start_paused) {}
+
+void Recorder::start_files() {
+    Process process = describe_process(settings_.level);
+    const Membership membership = launcher_membership(process);
+    writer_ = std::make_unique<RankWriter>(std::move(process), membership, settings_);
+    vector_ = std::make_unique<StaticVector>(*writer_);
+    std::string causes;
+    for (const std::string& cause : bad_settings_) {
+        causes += (causes.empty() ? "" : ". ") + cause;
+    }
+    if (!causes.empty()) {
+        writer_->report("settings", causes);
+    }
+
+    pthread_key_create(&exit_key_, [](void* thread) {
+        if (may_act_on_exit()) {
+            shielded([&] { recorder().retire_thread(*static_cast<Thread*>(thread)); });
+        }
+    });
+    pthread_atfork(nullptr, nullptr, [] {
+        recorder().alive_ = false;  // the files and the mapping are the parent's
+        ++epoch;
+    });
+    const auto on_exit_status = [](int status, void* /*unused*/) {
+        if (may_act_on_exit()) {
+            shielded([&] { recorder().say_farewell({Ending::exited, status}); });
+        }
+    };
+    on_exit(on_exit_status, nullptr);
+}
+
+Thread* Recorder::attach() {
+    if (!is_alive() || mpitap_note.inside_tracer) {
+        return nullptr;
+    }
+    const Lock lock;
+    if (!writer_ && is_alive()) {
+        start_files();
+    }
+    Thread*& thread = mpitap_note.thread;
+    if (thread == nullptr && is_alive()) {
+        thread = adopt_thread();
+    }
+    if (thread != nullptr) {
+        copy_state(*thread);
+    }
+    return thread;
+}
+
+Thread* Recorder::adopt_thread() {
+    if (idle_threads_.empty()) {
+        if (threads_made_ == limits::live_threads) {
+            writer_->report("threads",
+                            "more than " + std::to_string(limits::live_threads) +
+                                " threads call MPI at once; the calls of the rest are lost");
+            return nullptr;
+        }
+        ++threads_made_;
+        idle_threads_.push_back(new Thread(*vector_, *writer_));
+        idle_threads_.back()->next = first_thread();
+        threads_.store(idle_threads_.back(), std::memory_order_release);
+    }
+    Thread* thread = idle_threads_.back();
+    idle_threads_.pop_back();
+    thread->number = threads_seen_++;
+    thread->hidden_regions.clear();
+    for (Lane* lane = &thread->outermost; lane != nullptr; lane = lane->inner.get()) {
+        lane->recording.adopt({thread->number, lane->depth});
+        lane->open_call = nullptr;
+    }
+    pthread_setspecific(exit_key_, thread);
+    return thread;
+}
+
+void Recorder::retire_thread(Thread& thread) {
+    const Lock lock;
+    mpitap_note.thread = nullptr;
+    idle_threads_.push_back(&thread);
+}
+
+Lane& Recorder::add_inner_lane(Thread& thread, Lane& outer) {
+    const Lock lock;
+    outer.inner = std::make_unique<Lane>(*vector_, *writer_, outer.depth + 1);
+    outer.inner->recording.adopt({thread.number, outer.inner->depth});
+    return *outer.inner;
+}
+
+void Recorder::copy_state(Thread& thread) const {
+    thread.epoch = epoch;
+    const Mode wanted = paused_ ? Mode::counted : Mode::recorded;
+    thread.annotations = selected_ ? wanted : Mode::ignored;
+    thread.calls = wants_calls() ? wanted : Mode::ignored;
+    thread.local_calls = settings_.level == Level::all && !paused_ ? thread.calls : Mode::ignored;
+    thread.writes_through = exiting_;
+    if (thread.sites.unloads != unloads_) {
+        thread.sites = {{}, {}, unloads_};
+    }
+}
+
+void Recorder::set_paused(bool paused) {
+    const Lock lock;
+    paused_ = paused;
+    ++epoch;
+}
+
+void Recorder::library_unloaded() {
+    if (is_alive()) {
+        const Lock lock;
+        ++unloads_;
+        ++epoch;
+    }
+}
+
+void Recorder::join(Membership membership, bool is_concurrent) {
+    const Lock lock;
+    Mapping::guard();  // only now, after MPI's own handlers
+    if (is_concurrent) {
+        SpinLock::needed = true;
+    }
+    ++open_sessions_;
+    Definitions news;
+    if (!writer_->membership().confirmed) {
+        selected_ = membership.selected =
+            !settings_.ranks || settings_.ranks->contains(membership.rank);
+        news.membership = std::move(membership);
+        ++epoch;
+    }
+    if (std::exchange(finalized_, false)) {
+        news.farewell = Farewell{};
+    }
+    writer_->define(std::move(news));
+    vector_->update_header();
+}
+
+void Recorder::leave() {
+    const Lock lock;
+    if (--open_sessions_ > 0) {
+        return;
+    }
+    write_all_threads();
+    say_farewell({Ending::finalized, 0});
+    finalized_ = true;
+    close();
+}
+
+void Recorder::say_farewell(Farewell farewell) {
+    const Lock lock;
+    if (mpitap_note.thread != nullptr) {
+        write_finished(*mpitap_note.thread);
+    }
+    // MPI_Abort may itself call exit.
+    if (!finalized_ && !(aborted_ && farewell.ending == Ending::exited)) {
+        aborted_ = farewell.ending == Ending::aborted;
+        Definitions news;
+        news.farewell = farewell;
+        writer_->define(std::move(news));
+    }
+}
+
+bool Recorder::write_all_threads() {
+    bool all = true;
+    for (Thread* thread = first_thread(); thread != nullptr; thread = thread->next) {
+        all = write_finished(*thread) && all;
+    }
+    return all;
+}
+
+void Recorder::close() {
+    if (exiting_ && finalized_ && write_all_threads()) {
+        vector_->remove_file();
+    }
+    ++epoch;
+}
+
+void Recorder::complain(const std::string& topic, const std::string& sentence) const {
+    complain_once(job_folder_name(describe_process(settings_.level)), topic, sentence);
+}
+
+void Recorder::fail(const std::exception& cause) noexcept {
+    const Lock lock;
+    if (!alive_.exchange(false)) {
+        return;
+    }
+    ++epoch;
+    try {
+        if (writer_) {
+            writer_->report("failure", cause.what() + std::string("; tracing stops here"));
+        } else {
+            complain("trouble",
+                     cause.what() + std::string("; the job runs untraced. Set MPITAP_DIR "
+                                                "to a folder with room that you can write to"));
+        }
+    } catch (const std::exception&) {
+        // Without memory, nothing more can be said.
+    }
+}
+
+}  // namespace mpitap

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <vector>
+
+#include "core/model/settings.hpp"
+#include "interpose/recorder/thread.hpp"
+
+namespace mpitap {
+
+/// The state of this rank's recording, from its first event to the process's exit.
+class Recorder {
+public:
+    /// Rises whenever threads must copy the state again, so a call checks just one number.
+    static inline std::atomic<std::uint64_t> epoch = 1;
+
+    Recorder();
+
+    [[nodiscard]] const Settings& settings() const { return settings_; }
+    Sites& sites() { return sites_; }
+    /// Exists once any thread is attached.
+    RankWriter& writer() { return *writer_; }
+    [[nodiscard]] Thread* first_thread() const { return threads_.load(std::memory_order_acquire); }
+    /// False for good in a forked child, and after a failure of the tracer.
+    [[nodiscard]] bool is_alive() const { return alive_.load(std::memory_order_relaxed); }
+    /// Whether ordinary MPI calls may yet be recorded.
+    [[nodiscard]] bool wants_calls() const {
+        return is_alive() && selected_ && settings_.level != Level::regions;
+    }
+
+    /// This thread's state, brought up to date; null if it cannot record. The first call of all
+    /// starts the files.
+    Thread* attach();
+    Lane& add_inner_lane(Thread& thread, Lane& outer);
+
+    void set_paused(bool paused);
+    void library_unloaded();
+
+    /// MPI, or one more session, has started. Only the first membership counts.
+    void join(Membership membership, bool is_concurrent);
+    /// MPI, or one session, has ended.
+    void leave();
+    /// Serializes what this thread has finished.
+    void say_farewell(Farewell farewell);
+
+    /// Tells the user, for a process that has no trace to put it in.
+    void complain(const std::string& topic, const std::string& sentence) const;
+    /// Stops recording for good.
+    void fail(const std::exception& cause) noexcept;
+
+private:
+    void start_files();
+    Thread* adopt_thread();
+    void retire_thread(Thread& thread);
+    void copy_state(Thread& thread) const;
+    /// Returns whether the vector holds nothing more.
+    bool write_all_threads();
+    void close();
+
+    std::vector<std::string> bad_settings_;
+    Settings settings_;
+    Sites sites_;
+    std::unique_ptr<RankWriter> writer_;
+    std::unique_ptr<StaticVector> vector_;
+
+    std::atomic<bool> alive_ = true;
+    std::atomic<bool> selected_ = true;
+    bool paused_;
+    int open_sessions_ = 0;  // MPI_Init counts as one
+    bool finalized_ = false;
+    bool aborted_ = false;
+    bool exiting_ = false;
+    std::uint64_t unloads_ = 0;
+
+    pthread_key_t exit_key_{};
+    std::atomic<Thread*> threads_ = nullptr;
+    std::vector<Thread*> idle_threads_;
+    std::uint32_t threads_made_ = 0;
+    std::uint32_t threads_seen_ = 0;
+
+    friend void close_at_exit();
+};
+
+/// Never destroyed: a static destructor may still call MPI.
+Recorder& recorder();
+
+/// Runs the tracer's own work, whose failure must not reach the program. Returns whether it ran.
+template <typename Work>
+[[gnu::always_inline]] inline bool shielded(Work work) {
+    try {
+        work();
+        return true;
+    } catch (const std::exception& cause) {
+        recorder().fail(cause);
+        return false;
+    }
+}
+
+}  // namespace mpitap
