@@ -99,12 +99,12 @@ void RankClock::leave_region(std::int64_t time_ns) {
 
 /// What is counted is the difference of two readings: one at the start, and one at the stop.
 void RankClock::start_or_stop(std::int64_t time_ns) {
+    const std::int64_t now = window_.from_ns = clipped(time_ns, window_);
     const bool wanted = inits_ > 0 && threads_in_region_ > 0;
     if (wanted == counting_) {
         return;
     }
     counting_ = wanted;
-    const std::int64_t now = window_.from_ns = clipped(time_ns, window_);
     const std::int64_t sign = counting_ ? -1 : 1;
     elapsed_ns_ += sign * now;
     for (std::size_t layer = 0; layer < layers; ++layer) {

@@ -229,7 +229,7 @@ TEST_CASE("the process grid follows from the partners") {
     CHECK(grid->sizes == sizes);
     CHECK(grid->periodic.back() == periodic);
     CHECK(!grid->corners);
-    links.erase(links.begin() + 1);
+    links.pop_back();
     const auto broken = find_grid(links);
     CHECK((!broken || broken->sizes != sizes));
 }
