@@ -1,0 +1,112 @@
+// What the requests of one posting site cost, and what follows from it. See docs/overlap.md.
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/analysis/traffic/latency_fit.hpp"
+#include "core/model/record.hpp"
+#include "core/support/hash.hpp"
+
+namespace mpitap::overlap {
+
+/// One request, or the sum of many.
+struct Exposure {
+    std::int64_t window_ns = 0;
+    // The exposed time by where it was spent ...
+    std::int64_t posting_ns = 0;
+    std::int64_t polling_ns = 0;
+    std::int64_t completing_ns = 0;
+    // ... and by what for. The rest is transfer.
+    std::int64_t late_ns = 0;
+    std::int64_t unknown_ns = 0;  // with no known partner, it may be either
+    /// The window without the gaps of a tight polling loop ...
+    std::int64_t work_ns = 0;
+    /// ... and shared among the requests of one call, as the exposed time is.
+    std::int64_t work_share_ns = 0;
+
+    [[nodiscard]] std::int64_t exposed_ns() const { return posting_ns + polling_ns + completing_ns; }
+    [[nodiscard]] std::int64_t transfer_ns() const { return exposed_ns() - late_ns - unknown_ns; }
+    void add(const Exposure& other) {
+        window_ns += other.window_ns;
+        posting_ns += other.posting_ns;
+        polling_ns += other.polling_ns;
+        completing_ns += other.completing_ns;
+        late_ns += other.late_ns;
+        unknown_ns += other.unknown_ns;
+        work_ns += other.work_ns;
+        work_share_ns += other.work_share_ns;
+    }
+};
+
+/// Messages of one size class, within a host or between hosts.
+struct Transfers {
+    std::int64_t count = 0;
+    double bytes = 0;
+    std::int64_t chance_ns = 0;  // their windows, from when the partner was there too
+    std::int64_t in_mpi_ns = 0;  // what their rank spent in MPI meanwhile, waiting apart
+};
+
+struct RankExposure {
+    std::int64_t late_ns = 0;
+    std::int64_t transfer_ns = 0;
+    std::int64_t window_ns = 0;
+    std::int64_t caused_ns = 0;  // how long other ranks waited for this one
+};
+
+struct PostingSite {
+    std::uint32_t site = no_site;
+    Call call = Call::flush;
+    std::int64_t requests = 0;
+    std::int64_t operations = 0;  // two for each Isendrecv
+    std::int64_t stalled = 0;     // operations whose transfer was exposed beyond a call's own cost
+    double bytes = 0;
+    double coverage = 0;
+    Exposure sums;
+    /// By twice the size class, plus one between hosts.
+    std::vector<Transfers> transfers;
+    std::int64_t other_chance_ns = 0;  // of requests that are not matched messages
+    tsl::robin_map<std::int32_t, RankExposure, IntegerHash> ranks;
+    // Of the request with the longest exposed transfer.
+    std::int64_t worst_ns = -1;
+    std::int64_t worst_moment_ns = 0;
+    std::uint32_t completion_site = no_site;
+};
+
+enum class Verdict : std::uint8_t { hidden, no_window, late_partner, no_progress, unknown };
+
+std::string_view name_of(Verdict verdict);
+
+struct Judgement {
+    Verdict verdict = Verdict::hidden;
+    std::int64_t saving_ns = 0;
+    /// The late rank, or the one that would save most.
+    std::optional<std::int32_t> rank;
+};
+
+/// Whether more of one request's transfer was exposed than calls cost by themselves.
+inline bool is_stalled(const Exposure& one) {
+    constexpr std::int64_t call_cost_ns = 10'000;
+    return one.transfer_ns() >= call_cost_ns && one.transfer_ns() >= one.work_share_ns / 50;
+}
+
+/// `outside_ns` is each rank's time outside MPI: no more than that can be hidden.
+Judgement judge(const PostingSite& site, const std::vector<std::int64_t>& outside_ns);
+
+/// The most of that verdict's time that one rank could save.
+std::int64_t saving_of(Verdict verdict, const RankExposure& rank, std::int64_t outside_ns);
+
+struct HiddenBounds {
+    std::int64_t least_ns = 0;
+    std::int64_t most_ns = 0;
+};
+
+/// `fits` are within a host and between hosts.
+HiddenBounds hidden_bounds(const PostingSite& site, const std::array<LatencyFit, 2>& fits);
+
+}  // namespace mpitap::overlap

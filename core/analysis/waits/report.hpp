@@ -1,0 +1,25 @@
+// The tables and findings of `waits`.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/analysis/table.hpp"
+#include "core/analysis/waits/path.hpp"
+#include "core/analysis/waits/totals.hpp"
+
+namespace mpitap::waits {
+
+struct Outcome {
+    const Job& job;
+    const Selection& selection;
+    const CodeBook& codes;
+    std::span<const WaitEntry> entries;  // in order of their keys
+    const Path& path;
+};
+
+/// The one that could save most first.
+std::vector<Finding> findings_of(const Outcome& outcome);
+std::vector<Table> tables_of(const Outcome& outcome);
+
+}  // namespace mpitap::waits
