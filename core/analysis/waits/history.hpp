@@ -28,8 +28,8 @@ struct Leg {
     std::int64_t call_end = 0;
     std::int64_t end = 0;         // once it is closed
     std::int64_t path_start = 0;  // where the path enters it: the end of `parent`
-    CodeBook::Ids codes;
-    Culprit origin;  // if its call mostly waited: for whom, at the head of the chain of waits
+    CodeBook::Ids codes{};
+    Culprit origin{};  // if its call mostly waited: for whom, at the head of the chain of waits
     std::int32_t rank = 0;
     std::uint32_t summary = 0;   // if not 0, on the path it stands for that one
     std::uint32_t holders = 0;   // threads and operations
