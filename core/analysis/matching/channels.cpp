@@ -82,7 +82,7 @@ Channel& Channels::add_channel(const ChannelKey& key) {
 bool Channels::takes_no_place(Tracked& op) {
     if (op.closing == Closing::cancelled) {
         ledger_.decide(op, Match::needless);
-    } else if (op.closed && op.cancel_asked && !op.is_completed()) {
+    } else if (op.closed && op.cancel_asked) {
         visibility_.lose_count(op.rank, op.side, Envelope::of(op), op.order);
         ledger_.decide(op, op.closing == Closing::freed ? Match::needless : Match::ambiguous);
     } else if (op.comm == no_comm || (op.peer != any && !visibility_.is_recorded(op.peer))) {
@@ -139,7 +139,7 @@ void Channels::close(Tracked& op) {
         resolve_wildcard(op);
         return;
     }
-    if (op.closing == Closing::cancelled || (op.cancel_asked && !op.is_completed())) {
+    if (op.closing == Closing::cancelled || op.cancel_asked) {
         remove(op);
         takes_no_place(op);
     } else {
@@ -227,6 +227,9 @@ bool Channels::is_certain(const Channel& channel) const {
 void Channels::match_first(Channel& channel) {
     Tracked& send = *channel.sends.first;
     Tracked& receive = *channel.receives.first;
+    if (receive.outlived_pause) {  // and nothing since has shown that it was not cancelled
+        visibility_.lose_count(receive.rank, Side::receive, Envelope::of(receive), receive.order - 1);
+    }
     Match match = Match::matched;
     if (send.doubtful || receive.doubtful || lost_count(channel.key, Side::send, send.order) ||
         lost_count(channel.key, Side::receive, receive.order)) {
@@ -295,7 +298,7 @@ void Channels::evict(Tracked& op) {
     } else if (op.side == Side::probe) {
         consume(op, 1, Match::overflow);
     } else if (!op.hidden) {
-        if (op.cancel_asked && !op.is_completed()) {
+        if (op.cancel_asked || op.outlived_pause) {
             visibility_.lose_count(rank, op.side, Envelope::of(op), op.order);
         }
         // A placeholder cannot be split to let a wildcard in.

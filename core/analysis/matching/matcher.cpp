@@ -253,11 +253,11 @@ inline void Matcher::State::end_request(std::int32_t rank, const Record& part, C
         op->closing = cancelled ? Closing::cancelled : closing;
         if (part.part == Part::completed && !cancelled) {
             matching::apply_arrival(*op, part);
+            op->cancel_asked = op->outlived_pause = false;
         }
         if (op->hidden || call_.call == Call::resume) {
             // Nobody is told of its end. That it was cancelled, or not, is still certain.
             op->closing = cancelled ? Closing::cancelled : Closing::unseen;
-            op->cancel_asked = op->cancel_asked && part.part != Part::completed;
             close({&op, 1});
         } else {
             ended_.push_back(op);
@@ -360,6 +360,8 @@ void Matcher::State::shed() {
         matching::find_hoarded(ledger_, visibility_, ranks_.size(), capacity_);
     for (Tracked* op : hoarded) {
         matching::Ledger::hold(*op);
+        // We will not see whether it is cancelled.
+        op->cancel_asked = op->cancel_asked || (op->side == Side::receive && !op->closed);
     }
     placement_.evict(hoarded);
     for (Tracked* op : hoarded) {
@@ -378,7 +380,8 @@ MatchCounts Matcher::State::finish() {
             pass_gaps(rank, never);
         }
         const bool hidden = visibility_.is_paused(rank) || !job_.ranks[rank].gaps.empty();
-        for (const Tracked* first : ranks_[rank].requests.all()) {
+        for (Tracked* first : ranks_[rank].requests.all()) {
+            first->outlived_pause = first->outlived_pause || visibility_.is_paused(rank);
             abandon(ranks_[rank].requests.take(first->request),
                     hidden ? Closing::unseen : Closing::open);
         }
