@@ -1,6 +1,7 @@
 // Where the time went: for each rank, call and call site. The definitions are in docs/summary.md.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -44,6 +45,17 @@ struct Efficiency {
     [[nodiscard]] Cell communication() const { return ratio(outside_ns.max(), elapsed_ns); }
     [[nodiscard]] Cell parallel() const { return ratio(outside_ns.mean(), elapsed_ns); }
 };
+
+struct EfficiencyFigure {
+    const char* key;
+    const char* name;
+    Cell (Efficiency::*value)() const;
+};
+
+inline constexpr std::array<EfficiencyFigure, 3> efficiency_figures{
+    {{"parallel_efficiency", "Parallel", &Efficiency::parallel},
+     {"load_balance", "Load balance", &Efficiency::load_balance},
+     {"communication_efficiency", "Communication", &Efficiency::communication}}};
 
 struct Profile {
     std::vector<RankProfile> ranks;  // those that were selected and left files

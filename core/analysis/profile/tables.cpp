@@ -121,20 +121,19 @@ Table efficiency_table(const Efficiency& efficiency) {
                             {"name", "Efficiency"},
                             {"value", "Value", Unit::fraction},
                             {"meaning", "Meaning"}}};
-    const auto add = [&](const char* figure, const char* name, Cell value, std::string meaning) {
-        table.rows.push_back({std::string(figure), std::string(name), std::move(value),
-                              outside.ranks() > 0 ? Cell(std::move(meaning)) : Cell()});
-    };
-    add("parallel_efficiency", "Parallel", efficiency.parallel(),
+    const std::array meanings{
         fmt::format("the mean rank spends {} of {} outside MPI", readable_duration(outside.mean()),
-                    readable_duration(efficiency.elapsed_ns)));
-    add("load_balance", "Load balance", efficiency.load_balance(),
+                    readable_duration(efficiency.elapsed_ns)),
         fmt::format("from {} outside MPI on rank {} to {} on rank {}",
                     readable_duration(outside.min()), outside.min_rank(),
-                    readable_duration(outside.max()), outside.max_rank()));
-    add("communication_efficiency", "Communication", efficiency.communication(),
+                    readable_duration(outside.max()), outside.max_rank()),
         fmt::format("even the busiest rank loses {}",
-                    readable_duration(efficiency.elapsed_ns - outside.max())));
+                    readable_duration(efficiency.elapsed_ns - outside.max()))};
+    for (const EfficiencyFigure& figure : efficiency_figures) {
+        table.rows.push_back({std::string(figure.key), std::string(figure.name),
+                              (efficiency.*figure.value)(),
+                              outside.ranks() > 0 ? Cell(meanings[table.rows.size()]) : Cell()});
+    }
     return table;
 }
 

@@ -55,6 +55,24 @@ std::size_t size_class(std::int64_t bytes) {
     return std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(bytes, 0)));
 }
 
+std::optional<Transfer> timed_transfer(Operations completed) {
+    const Operation* last = nullptr;
+    std::int64_t largest = 0;
+    for (const Operation* operation : completed) {
+        largest = std::max(largest, operation->bytes);
+        if (operation->side == Side::receive && operation->awaited != nullptr &&
+            (last == nullptr || operation->awaited->posting.start > last->awaited->posting.start)) {
+            last = operation;
+        }
+    }
+    if (last == nullptr || !last->is_completed() || last->bytes < largest ||
+        last->peer == last->rank || info(last->call).is_probe() ||
+        last->completion.start > last->awaited->posting.start) {
+        return std::nullopt;
+    }
+    return Transfer{last, last->completion.end - last->awaited->posting.start};
+}
+
 void LatencyFit::add(std::int64_t bytes, std::int64_t time_ns) {
     if (bytes < 0 || time_ns <= 0) {
         return;

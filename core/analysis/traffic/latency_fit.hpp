@@ -6,11 +6,22 @@
 #include <optional>
 #include <vector>
 
+#include "core/analysis/matching/operation.hpp"
+
 namespace mpitap {
 
 /// Sizes are grouped by powers of two: class 0 is empty, and class n is 2^(n-1) to 2^n - 1 bytes.
 inline constexpr std::size_t size_classes = 64;
 std::size_t size_class(std::int64_t bytes);
+
+struct Transfer {
+    const Operation* receive = nullptr;
+    std::int64_t time_ns = 0;
+};
+
+/// Of the operations that one call completed, the receive whose whole transfer the trace shows: its
+/// send began last, while the call was already waiting, and nothing larger was under way.
+std::optional<Transfer> timed_transfer(Operations completed);
 
 struct TransferLine {
     double latency_ns = 0;

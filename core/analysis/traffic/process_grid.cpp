@@ -1,0 +1,120 @@
+#include "core/analysis/traffic/process_grid.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace mpitap {
+namespace {
+
+constexpr std::size_t most_dimensions = 4;
+
+template <typename Value>
+void sort_and_unique(std::vector<Value>& values) {
+    std::sort(values.begin(), values.end());
+    values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+/// Each pair of different ranks once, the lower first.
+std::vector<Link> distinct(std::span<const Link> links) {
+    std::vector<Link> result;
+    for (const auto& [one, other] : links) {
+        if (one != other) {
+            result.emplace_back(std::min(one, other), std::max(one, other));
+        }
+    }
+    sort_and_unique(result);
+    return result;
+}
+
+std::optional<ProcessGrid> fit(const std::vector<Link>& links,
+                               const std::vector<std::int32_t>& sizes, std::int64_t ranks) {
+    ProcessGrid grid{sizes, std::vector<bool>(sizes.size())};
+    std::int64_t faces = 0;
+    for (auto [one, other] : links) {
+        int differing = 0;
+        for (std::size_t axis = sizes.size(); axis-- > 0;) {
+            const std::int32_t size = sizes[axis];
+            const std::int32_t distance = std::abs(one % size - other % size);
+            if (distance > 1 && distance != size - 1) {
+                return std::nullopt;
+            }
+            grid.periodic[axis] = grid.periodic[axis] || distance > 1;
+            differing += distance > 0 ? 1 : 0;
+            one /= size;
+            other /= size;
+        }
+        faces += differing == 1 ? 1 : 0;
+        grid.corners = grid.corners || differing > 1;
+    }
+    for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+        faces -= grid.periodic[axis] ? ranks : ranks - ranks / sizes[axis];
+    }
+    return faces == 0 ? std::optional(grid) : std::nullopt;
+}
+
+/// Every way to write `rest` as a product, after the sizes so far.
+void add_shapes(std::vector<std::int32_t>& sizes, std::int32_t rest,
+                std::vector<std::vector<std::int32_t>>& shapes) {
+    if (rest == 1) {
+        shapes.push_back(sizes);
+        return;
+    }
+    const bool is_last = sizes.size() + 1 == most_dimensions;
+    for (std::int32_t size = rest; size >= (is_last ? rest : 2); --size) {
+        if (rest % size == 0) {
+            sizes.push_back(size);
+            add_shapes(sizes, rest / size, shapes);
+            sizes.pop_back();
+        }
+    }
+}
+
+}  // namespace
+
+std::optional<ProcessGrid> find_grid(std::span<const Link> all_links) {
+    std::vector<Link> links = distinct(all_links);
+    std::vector<std::int32_t> ranks;
+    for (const auto& [one, other] : links) {
+        ranks.insert(ranks.end(), {one, other});
+    }
+    sort_and_unique(ranks);
+    const auto position = [&](std::int32_t rank) {
+        return std::lower_bound(ranks.begin(), ranks.end(), rank) - ranks.begin();
+    };
+    for (Link& link : links) {
+        link = {position(link.first), position(link.second)};
+    }
+    std::vector<std::vector<std::int32_t>> shapes;
+    std::vector<std::int32_t> sizes;
+    add_shapes(sizes, static_cast<std::int32_t>(ranks.size()), shapes);
+
+    // Of several that fit, the simplest.
+    const auto complexity = [](const ProcessGrid& grid) {
+        return std::pair(grid.corners, grid.sizes.size());
+    };
+    std::optional<ProcessGrid> best;
+    for (const std::vector<std::int32_t>& shape : shapes) {
+        auto grid = fit(links, shape, std::ssize(ranks));
+        if (grid && (!best || complexity(*grid) < complexity(*best))) {
+            best = std::move(grid);
+        }
+    }
+    return best;
+}
+
+std::optional<std::int32_t> find_hub(std::span<const Link> all_links) {
+    const std::vector<Link> links = distinct(all_links);
+    if (links.size() < 2) {
+        return std::nullopt;
+    }
+    for (const std::int32_t hub : {links.front().first, links.front().second}) {
+        if (std::all_of(links.begin(), links.end(), [&](const Link& link) {
+                return link.first == hub || link.second == hub;
+            })) {
+            return hub;
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace mpitap

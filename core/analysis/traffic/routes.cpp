@@ -1,0 +1,176 @@
+#include "core/analysis/traffic/routes.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <map>
+#include <optional>
+
+namespace mpitap {
+namespace {
+
+constexpr std::int64_t least_exchanges = 3;
+constexpr std::size_t most_partners = 128;
+constexpr std::int64_t most_rounds_per_exchange = 8;
+
+/// Four steps to each power of two.
+constexpr std::uint8_t gap_code(std::int64_t time_ns) {
+    const auto time = static_cast<std::uint64_t>(std::max<std::int64_t>(time_ns, 4));
+    const auto shift = static_cast<unsigned>(std::bit_width(time)) - 3;
+    return static_cast<std::uint8_t>(shift * 4 + (time >> shift));
+}
+
+/// A gap is long if it is about ten times the others, and more than a few calls take.
+constexpr int long_gap_lead = 13;
+constexpr int least_long_gap = gap_code(2000);
+
+/// The median gap before the rounds whose number is `phase` modulo `period`.
+int median_gap(const Route& route, std::int64_t period, std::int64_t phase) {
+    const auto kept = std::ssize(route.gaps);
+    std::vector<int> gaps;
+    for (std::int64_t round = std::max<std::int64_t>(route.rounds - kept, 1); round < route.rounds;
+         ++round) {
+        if (round % period == phase) {
+            gaps.push_back(route.gaps[round % kept]);
+        }
+    }
+    const auto middle = gaps.begin() + (std::ssize(gaps) - 1) / 2;
+    std::nth_element(gaps.begin(), middle, gaps.end());
+    return *middle;
+}
+
+bool has_period(const Route& route, std::int64_t period) {
+    std::vector<int> gaps;
+    for (std::int64_t phase = 0; phase < period; ++phase) {
+        gaps.push_back(median_gap(route, period, phase));
+    }
+    std::sort(gaps.rbegin(), gaps.rend());
+    return gaps[0] >= least_long_gap && gaps[0] >= gaps[1] + long_gap_lead;
+}
+
+/// Counts that differ by less than this are alike: set-up and a window's edges add a few. Partners
+/// that are drawn at random differ by more.
+std::int64_t slack(std::int64_t count) { return 2 + std::llround(std::sqrt(count) / 4); }
+
+std::optional<RegularSite> as_regular(const std::vector<const Route*>& routes) {
+    std::vector<std::int64_t> counts;
+    RegularSite site;
+    for (const Route* route : routes) {
+        counts.push_back(route->exchanges());
+        site.messages += route->messages;
+        site.bytes += route->bytes;
+    }
+    const std::int64_t most = *std::max_element(counts.begin(), counts.end());
+    std::int64_t regular_messages = 0;
+    std::vector<std::int64_t> regular_counts;
+    for (std::size_t index = 0; index < routes.size(); ++index) {
+        const std::int64_t count = counts[index];
+        if (count < least_exchanges || 2 * count + slack(most) < most) {
+            continue;
+        }
+        if (site.partners.empty() || count < site.exchanges) {
+            site.marker = *routes[index];
+            site.exchanges = count;
+        }
+        site.partners.push_back(routes[index]->partner);
+        regular_messages += routes[index]->messages;
+        regular_counts.push_back(count);
+    }
+    const auto is_alike = [&](std::int64_t count) {
+        return count - site.exchanges <= slack(count) ||
+               std::abs(count - 2 * site.exchanges) <= slack(count);
+    };
+    if (2 * regular_messages <= site.messages || site.partners.size() > most_partners ||
+        !std::all_of(regular_counts.begin(), regular_counts.end(), is_alike)) {
+        return std::nullopt;
+    }
+    return site;
+}
+
+}  // namespace
+
+std::int64_t Route::exchanges() const {
+    const std::int64_t longest = std::min(most_rounds_per_exchange, rounds / least_exchanges);
+    for (std::int64_t period = 2; period <= longest; ++period) {
+        if (has_period(*this, period)) {
+            return (rounds + period - 1) / period;
+        }
+    }
+    return rounds;
+}
+
+void Routes::add_call(const Record& head, std::int64_t end_ns, std::int64_t inside_ns) {
+    outside_ns_ += head.start - left_mpi_ns_;
+    left_mpi_ns_ = head.is(flags::folded) ? head.start + inside_ns : end_ns;
+}
+
+void Routes::add_send(const Record& send, std::int32_t partner, std::int64_t time_ns,
+                      std::size_t capacity) {
+    if (routes_.size() > capacity) {
+        drop_rare_routes();
+    }
+    Route& route = route_of(send.site, partner);
+    if (route.rounds == 0) {
+        route.call = send.call;
+        route.first_ns = time_ns;
+    }
+    if (route.rounds == 0 || route.completions != completions_) {
+        const auto place = static_cast<std::size_t>(route.rounds++) % route.gaps.size();
+        route.gaps[place] = gap_code(outside_ns_ - route.outside_ns);
+        route.outside_ns = outside_ns_;
+        route.completions = completions_;
+    }
+    ++route.messages;
+    route.bytes += std::max<std::int64_t>(send.sent_bytes, 0);
+    route.last_ns = time_ns;
+}
+
+Route& Routes::route_of(std::uint32_t site, std::int32_t partner) {
+    const std::uint64_t key = std::uint64_t{site} << 32U | static_cast<std::uint32_t>(partner);
+    const auto [place, is_new] = index_.try_emplace(key, routes_.size());
+    if (is_new) {
+        routes_.push_back({site, partner});
+    }
+    return routes_[place->second];
+}
+
+void Routes::drop_rare_routes() {
+    std::vector<Route> old;
+    old.swap(routes_);
+    index_.clear();
+    const auto middle = old.begin() + std::ssize(old) / 2;
+    std::nth_element(old.begin(), middle, old.end(), [](const Route& a, const Route& b) {
+        return std::pair(a.rounds, a.last_ns) > std::pair(b.rounds, b.last_ns);
+    });
+    std::for_each(old.begin(), middle,
+                  [&](const Route& kept) { route_of(kept.site, kept.partner) = kept; });
+    // Only a site that keeps a route needs to know what it lost.
+    std::vector<std::uint32_t> sites;
+    for (const Route& kept : routes_) {
+        sites.push_back(kept.site);
+    }
+    std::sort(sites.begin(), sites.end());
+    std::for_each(middle, old.end(), [&](const Route& dropped) {
+        if (std::binary_search(sites.begin(), sites.end(), dropped.site)) {
+            Route& rest = route_of(dropped.site, absent);
+            rest.messages += dropped.messages;
+            rest.bytes += dropped.bytes;
+        }
+    });
+}
+
+std::vector<RegularSite> Routes::regular_sites() const {
+    std::map<std::uint32_t, std::vector<const Route*>> by_site;
+    for (const Route& route : routes_) {
+        by_site[route.site].push_back(&route);
+    }
+    std::vector<RegularSite> sites;
+    for (const auto& [site, routes] : by_site) {
+        if (auto regular = as_regular(routes)) {
+            sites.push_back(std::move(*regular));
+        }
+    }
+    return sites;
+}
+
+}  // namespace mpitap
