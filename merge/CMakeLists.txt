@@ -23,6 +23,12 @@ endif()
 set_source_files_properties(cli/command_line.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS MPITAP_VERSION="${PROJECT_VERSION}")
 
+file(GLOB page_files CONFIGURE_DEPENDS report/page/*)
+add_custom_command(OUTPUT report_page.inc DEPENDS ${page_files} report/embed_page.cmake VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=report_page.inc -P ${CMAKE_CURRENT_SOURCE_DIR}/report/embed_page.cmake)
+target_sources(mpitap_utility PRIVATE report_page.inc)
+set_property(SOURCE report/page.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+
 # In the order of the help.
 foreach(name run merge info dump summary diagnose overlap waits traffic regions compare report export)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/commands/${name}.cpp)

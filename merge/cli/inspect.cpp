@@ -87,6 +87,18 @@ Options selection_options() {
          "Name each call by its caller N frames up; needs 'mpitap run --callers'"}};
 }
 
+std::string repeated_input(const Arguments& arguments,
+                           std::initializer_list<std::string_view> without) {
+    std::string words = shell_quoted(arguments.values("TRACE").front());
+    for (const Option& option : selection_options()) {
+        if (arguments.has(option.name) &&
+            std::count(without.begin(), without.end(), option.name) == 0) {
+            words += " " + option.name + " " + shell_quoted(*arguments.value(option.name));
+        }
+    }
+    return words;
+}
+
 Options table_options() {
     return {{"--format", "text|csv|json", "csv and json have every row, in nanoseconds and bytes"},
             {"--table", "KEY", "Only this table; csv holds one, by default the first"},

@@ -16,6 +16,10 @@ Options selection_options();
 /// --format, --table, --all
 Options table_options();
 
+/// TRACE and the selection as they were typed, so that a suggested command shows the same part.
+std::string repeated_input(const Arguments& arguments,
+                           std::initializer_list<std::string_view> without = {});
+
 struct Input {
     std::unique_ptr<Trace> trace;
     Selection selection;

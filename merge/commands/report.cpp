@@ -1,0 +1,38 @@
+#include "merge/report/report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/support/units.hpp"
+#include "merge/cli/console.hpp"
+#include "merge/cli/destination.hpp"
+#include "merge/cli/inspect.hpp"
+
+namespace mpitap {
+namespace {
+
+int run_report(const Arguments& arguments) {
+    const Input input = open_input(arguments);
+    const std::string path = output_path(arguments, input.trace->job(), ".html");
+    Destination file(path);
+    const ReportRequest request{input.selection, repeated_input(arguments),
+                                repeated_input(arguments, {"--ranks", "--from", "--to"})};
+    const Report report = make_report(*input.trace, request);
+    file.write(report.html);
+    file.finish();
+    std::for_each(report.notices.begin(), report.notices.end(), notice);
+    notice(fmt::format("wrote {} ({}); any browser opens it", path, readable_bytes(file.size())));
+    return exit_status::done;
+}
+
+}  // namespace
+
+Command report_command() {
+    return {"report", "All of it, with a timeline, as one HTML file",
+            Options{trace_argument(), output_option("The page")} + selection_options(), run_report,
+            "The page needs no server and no network. For a large trace its timeline is a summary, "
+            "with every call around the findings; --from and --to give any other part in full."};
+}
+
+}  // namespace mpitap

@@ -1,0 +1,28 @@
+# Joins page/ into two C++ strings, between which the data goes: cmake -DOUTPUT=FILE -P this.
+cmake_minimum_required(VERSION 3.22)
+set(page ${CMAKE_CURRENT_LIST_DIR}/page)
+
+# Each module follows those that it imports. Together they share one scope.
+function(add_module name)
+  get_property(added GLOBAL PROPERTY modules)
+  if(name IN_LIST added)
+    return()
+  endif()
+  set_property(GLOBAL APPEND PROPERTY modules ${name})
+  file(READ ${page}/${name} text)
+  string(REGEX MATCHALL "[a-z_]+\\.js" imports "${text}")
+  foreach(import IN LISTS imports)
+    add_module(${import})
+  endforeach()
+  string(REGEX REPLACE "\nimport [^;]*;" "" text "\n${text}")
+  string(REPLACE "\nexport " "\n" text "${text}")
+  set_property(GLOBAL APPEND_STRING PROPERTY script "${text}")
+endfunction()
+
+add_module(main.js)
+get_property(SCRIPT GLOBAL PROPERTY script)
+file(READ ${page}/style.css STYLE)
+file(READ ${page}/index.html html)
+set(DATA ")page\";\nconstexpr std::string_view page_after_data = R\"page(")
+string(CONFIGURE "${html}" html @ONLY)
+file(WRITE ${OUTPUT} "constexpr std::string_view page_before_data = R\"page(${html})page\";\n")
