@@ -6,15 +6,17 @@
 
 namespace mpitap {
 
-std::uint32_t ClockDomains::add(const Process& process, const Anchors& anchors) {
+std::uint32_t ClockDomains::add(const Process& process, const Anchors& anchors,
+                                std::optional<std::int64_t> ready_ticks) {
     const auto [entry, is_new] =
         numbers_.try_emplace(process.clock_domain, static_cast<std::uint32_t>(domains_.size()));
     if (is_new) {
-        domains_.push_back({process.host, {}});
+        domains_.push_back({process.host, {}, {}});
     }
-    Anchors& pooled = domains_[entry->second].anchors;
-    pooled.add(process.start);
-    pooled.add(anchors);
+    Domain& domain = domains_[entry->second];
+    domain.anchors.add(process.start);
+    domain.anchors.add(anchors);
+    domain.ready_ticks = domain.ready_ticks ? domain.ready_ticks : ready_ticks;
     return entry->second;
 }
 
@@ -22,19 +24,52 @@ Clocks::Clocks(const ClockDomains& domains) {
     for (const ClockDomains::Domain& domain : domains.domains_) {
         lines_.push_back(domain.anchors.fit());
         hosts_.emplace_back().name = domain.host;
-        // A domain without a single anchor has no wall clock, and starts with the job.
-        const std::int64_t wall_ns = lines_.back().first.wall_ns;
-        if (wall_ns != 0 && (start_wall_ns_ == 0 || wall_ns < start_wall_ns_)) {
-            start_wall_ns_ = wall_ns;
+        ready_ns_.emplace_back();
+        if (domain.ready_ticks) {
+            ready_ns_.back() = Conversion(lines_.back(), 0)(*domain.ready_ticks);
         }
     }
-    for (const TickLine& line : lines_) {
-        conversions_.emplace_back(line,
-                                  std::max<std::int64_t>(line.first.wall_ns - start_wall_ns_, 0));
-    }
+    set(by_wall_clock());
     if (hosts_.size() == 1) {  // one clock cannot disagree with itself
         hosts_[0].fitted = true;
         hosts_[0].maybe_earlier_ns = hosts_[0].maybe_later_ns = 0;
+    }
+}
+
+std::vector<ClockSetting> Clocks::by_wall_clock() const {
+    // A domain without a single anchor has no wall clock, and takes another's.
+    const auto known = std::find_if(lines_.begin(), lines_.end(),
+                                    [](const TickLine& line) { return line.first.wall_ns != 0; });
+    std::vector<ClockSetting> settings;
+    settings.reserve(lines_.size());
+    for (const TickLine& line : lines_) {
+        const bool borrows = line.first.wall_ns == 0 && known != lines_.end();
+        settings.push_back({(borrows ? *known : line).first.wall_ns});
+    }
+    return settings;
+}
+
+std::vector<ClockSetting> Clocks::by_mpi_init() const {
+    std::vector<ClockSetting> settings = by_wall_clock();
+    std::optional<std::int64_t> ready_wall_ns;
+    for (std::size_t host = 0; host < settings.size(); ++host) {
+        if (ready_ns_[host]) {
+            ready_wall_ns = ready_wall_ns.value_or(settings[host].wall_ns + *ready_ns_[host]);
+            settings[host].wall_ns = *ready_wall_ns - *ready_ns_[host];
+        }
+    }
+    return settings;
+}
+
+void Clocks::set(std::vector<ClockSetting> settings) {
+    start_wall_ns_ = settings.empty() ? 0 : never;
+    for (const ClockSetting& setting : settings) {
+        start_wall_ns_ = std::min(start_wall_ns_, setting.wall_ns);
+    }
+    conversions_.clear();
+    for (std::size_t host = 0; host < settings.size(); ++host) {
+        conversions_.emplace_back(lines_[host], settings[host].wall_ns - start_wall_ns_,
+                                  std::move(settings[host].correction));
     }
 }
 

@@ -21,7 +21,9 @@ namespace mpitap {
 class ClockDomains {
 public:
     /// Returns the process's index into Job::hosts. Process::start counts as an anchor.
-    std::uint32_t add(const Process& process, const Anchors& anchors);
+    /// `ready_ticks` is about when its MPI_Init returned, if it did.
+    std::uint32_t add(const Process& process, const Anchors& anchors,
+                      std::optional<std::int64_t> ready_ticks = {});
 
 private:
     friend class Clocks;
@@ -29,10 +31,17 @@ private:
     struct Domain {
         std::string host;
         Anchors anchors;
+        std::optional<std::int64_t> ready_ticks;
     };
 
     std::map<std::string, std::uint32_t> numbers_;
     std::vector<Domain> domains_;
+};
+
+/// Where one domain's local time lies on the common clock.
+struct ClockSetting {
+    std::int64_t wall_ns = 0;  // at local time 0
+    Correction correction{};   // 0 there
 };
 
 /// The job starts at the earliest anchor of any domain.
@@ -45,8 +54,14 @@ public:
         return conversions_[host];
     }
 
+    /// As the wall clocks have it, and as if all hosts had left MPI_Init at once.
+    [[nodiscard]] std::vector<ClockSetting> by_wall_clock() const;
+    [[nodiscard]] std::vector<ClockSetting> by_mpi_init() const;
+    void set(std::vector<ClockSetting> settings);
+
     /// For Job::hosts and Job::start_wall_ns, and to add to Job::troubles.
     [[nodiscard]] const std::vector<Host>& hosts() const { return hosts_; }
+    std::vector<Host>& hosts() { return hosts_; }
     [[nodiscard]] std::int64_t start_wall_ns() const { return start_wall_ns_; }
     [[nodiscard]] std::vector<std::string> troubles() const;
 
@@ -56,6 +71,7 @@ public:
 
 private:
     std::vector<TickLine> lines_;
+    std::vector<std::optional<std::int64_t>> ready_ns_;  // in local time
     std::vector<Conversion> conversions_;
     std::vector<Host> hosts_;
     std::int64_t start_wall_ns_ = 0;

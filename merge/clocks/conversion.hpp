@@ -5,14 +5,18 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "merge/clocks/anchors.hpp"
 
 namespace mpitap {
 
+/// Far more than any working clock strays.
+inline constexpr double most_drift = 2000e-6;
+
 /// What to add to local time, beyond a constant: straight between knots that are 2^shift ns apart
-/// from local time 0, and level outside them. Neighbours differ by less than their distance.
+/// from local time 0, and level outside them. Its slope is at most `most_drift`.
 struct Correction {
     std::vector<std::int64_t> knots;  // none, or at least two
     unsigned shift = 0;
@@ -48,6 +52,19 @@ public:
     /// For a number of ticks that is no interval, such as Record::inside().
     [[nodiscard]] std::int64_t duration(std::int64_t ticks) const {
         return scaled(std::clamp<std::int64_t>(ticks, 0, highest_ - first_ticks_));
+    }
+
+    /// The inverse of the correction, to within a nanosecond.
+    [[nodiscard]] std::int64_t local_time(std::int64_t job_ns) const {
+        const std::int64_t bent = job_ns - start_ns_;
+        std::int64_t local = bent;
+        for (int round = 0; round < 8 && !correction_.knots.empty(); ++round) {
+            if (const std::int64_t before = std::exchange(local, bent - correction_.at(local));
+                std::abs(local - before) < 100) {
+                break;
+            }
+        }
+        return local;
     }
 
     template <typename Visit>

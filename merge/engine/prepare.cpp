@@ -9,7 +9,7 @@
 
 #include "core/storage/launch_note.hpp"
 #include "core/support/hash.hpp"
-#include "merge/clocks/clocks.hpp"
+#include "merge/clocks/align.hpp"
 #include "merge/engine/choice.hpp"
 #include "merge/engine/numbering.hpp"
 #include "merge/engine/wall_time.hpp"
@@ -198,8 +198,9 @@ std::vector<std::string> spent_files(const std::vector<ScannedProcess>& ranks, c
 
 Prepared prepare(const std::vector<KeyGroup>& groups, const Workspace& workspace, Sizes sizes) {
     Tails tails(workspace.tails());
-    ChosenJob chosen = choose_job(groups, tails);
+    // Taken first, so that no call is thought to have lasted longer than it has.
     const std::int64_t read_wall_ns = wall_time_now();
+    ChosenJob chosen = choose_job(groups, tails);
     std::vector<ScannedProcess>& ranks = chosen.ranks;
     const std::optional<LaunchNote> note = find_launch_note(ranks);
 
@@ -220,7 +221,7 @@ Prepared prepare(const std::vector<KeyGroup>& groups, const Workspace& workspace
     ClockDomains domains;
     for (ScannedProcess& rank : ranks) {
         const std::int32_t number = rank.membership().rank;
-        plan.translations[number].host = domains.add(rank.process, rank.anchors);
+        plan.translations[number].host = domains.add(rank.process, rank.anchors, rank.ready_ticks);
         job.ranks[number] = describe_rank(rank, plan, note && note->exit_status);
         add_sources(rank, plan);
     }
@@ -228,7 +229,7 @@ Prepared prepare(const std::vector<KeyGroup>& groups, const Workspace& workspace
 
     Clocks clocks(domains);
     apply_clocks(clocks, ranks, job, plan);
-    // Alignment goes here: fit `clocks` to FirstGuess(prepared), then apply_clocks() again.
+    align(clocks, FirstGuess(prepared), [&] { apply_clocks(clocks, ranks, job, plan); });
     for (std::string& trouble : clocks.troubles()) {
         job.troubles.push_back(std::move(trouble));
     }

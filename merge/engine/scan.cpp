@@ -147,6 +147,9 @@ private:
     void note_definitions(Definitions&& more) {
         Definitions& all = result_.definitions;
         note_anchor(more.anchor);
+        if (more.membership && more.membership->confirmed && !result_.ready_ticks) {
+            result_.ready_ticks = more.anchor.ticks;
+        }
         if (more.membership && (more.membership->confirmed || !all.membership->confirmed)) {
             all.membership = std::move(more.membership);
         }

@@ -1,0 +1,38 @@
+// From evidence to a setting for each clock.
+#pragma once
+
+#include <span>
+
+#include "merge/clocks/clocks.hpp"
+#include "merge/clocks/evidence.hpp"
+
+namespace mpitap::clocks {
+
+/// A gathering that the fit rests on.
+struct Pillar {
+    const Circle* circle = nullptr;
+    std::size_t gathering = 0;
+};
+
+struct Fit {
+    std::vector<ClockSetting> settings;
+    std::vector<bool> has_evidence;  // by host
+    std::uint32_t reference = 0;     // the host whose clock is taken as right
+    unsigned shift = 0;              // of every correction
+    /// The evidence that matters at that shift. It points into the Evidence.
+    std::vector<Link> links;
+    std::vector<Pillar> pillars;
+    /// Of all the evidence, under the settings; negative if some is violated.
+    std::int64_t least_slack_ns = never;
+
+    /// On the common clock, from the reference's start.
+    [[nodiscard]] std::int64_t time_of(std::uint32_t host, std::int64_t local_ns) const;
+    /// The last entry into a gathering and the first exit, on that clock.
+    [[nodiscard]] Stay overlap_of(Pillar pillar) const;
+};
+
+/// Uses the fewest pieces that explain the evidence, and stays near the wall clock where the
+/// evidence allows. Local times are below `span_ns`.
+Fit fit_clocks(const Evidence& evidence, const Clocks& clocks, std::int64_t span_ns);
+
+}  // namespace mpitap::clocks

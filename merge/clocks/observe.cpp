@@ -1,0 +1,214 @@
+#include "merge/clocks/observe.hpp"
+
+#include <tbb/task_group.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <deque>
+#include <numeric>
+
+#include "core/analysis/matching/matcher.hpp"
+#include "merge/cli/console.hpp"
+#include "merge/clocks/router.hpp"
+
+namespace mpitap::clocks {
+namespace {
+
+/// One for collectives and the rest for messages. It shapes the result, so it is fixed.
+constexpr std::size_t matchers = 5;
+
+/// Turns what one matcher finds into evidence.
+class Witness : public Listener {
+public:
+    /// Given `gatherings`, it listens for collectives; else for messages.
+    Witness(const Job& job, const Clocks& clocks, Links& links, Gatherings* gatherings)
+        : job_(job),
+          clocks_(clocks),
+          links_(links),
+          gatherings_(gatherings),
+          violations_(job.hosts.size()),
+          stay_of_(job.hosts.size(), unseen),
+          matcher_(job, std::array<Listener*, 1>{this}, {}, (1U << 16U) + 16 * job.ranks.size()) {
+        for (const RankInfo& rank : job.ranks) {
+            host_of_.push_back(rank.host);
+        }
+    }
+
+    [[nodiscard]] unsigned wants() const final {
+        return gatherings_ != nullptr ? hears::collectives : hears::messages;
+    }
+
+    void feed(std::span<const Event> events) { matcher_.feed(events); }
+
+    void finish(Observation& observation) {
+        const MatchCounts counts = matcher_.finish();
+        observation.overflow +=
+            counts.sends.overflow + counts.receives.overflow + counts.collectives.overflow;
+        for (std::size_t host = 0; host < violations_.size(); ++host) {
+            observation.violations[host] += violations_[host];
+        }
+    }
+
+private:
+    static constexpr Stay unseen{};
+
+    void on_message(const Operation& send, const Operation& receive) override {
+        if (receive.is_completed()) {
+            note(host_of_[send.rank], send.posting.start, host_of_[receive.rank],
+                 receive.completion.end);
+        }
+    }
+
+    void note(std::uint32_t from, std::int64_t sent, std::uint32_t to, std::int64_t arrived) {
+        if (from != to && sent >= 0 && arrived != never) {
+            violations_[to] += arrived < sent ? 1 : 0;
+            links_.add(from, to,
+                       {clocks_.conversion(from).local_time(sent),
+                        clocks_.conversion(to).local_time(arrived)});
+        }
+    }
+
+    void on_collective(const Collective& collective) override {
+        const Operation& first = *collective.members.front();
+        const CallInfo& call = info(first.call);
+        const bool is_certain =
+            collective.match == Match::matched || collective.match == Match::unrecorded;
+        const bool may_skip_pairs =
+            call.kind == Kind::all_to_all && call.has(roles::receive_counts);
+        if (!is_certain || !job_.comms[collective.comm].remote.empty() || may_skip_pairs ||
+            call.kind < Kind::barrier || call.kind > Kind::reduce_scatter) {
+            return;
+        }
+        const bool is_rooted = call.has(roles::root);
+        const bool spreads = call.kind == Kind::broadcast || call.kind == Kind::scatter;
+        gather_stays(collective.members, [&](const Operation& member, bool gives) {
+            return call.kind == Kind::barrier ||
+                   ((gives ? member.sends_data : member.receives_data) &&
+                    (!is_rooted || (member.rank == member.peer) == (gives == spreads)));
+        });
+        if (!is_rooted) {
+            note_gathering();
+        } else if (first.peer >= 0) {
+            const std::uint32_t root = host_of_[first.peer];
+            for (const std::uint32_t host : hosts_) {
+                const std::uint32_t from = spreads ? root : host;
+                const std::uint32_t to = spreads ? host : root;
+                note(from, stay_of_[from].last_in, to, stay_of_[to].first_out);
+            }
+        }
+        for (const std::uint32_t host : hosts_) {
+            stay_of_[host] = unseen;
+        }
+    }
+
+    /// `counts(member, true)` if others need its entry; with false, if its exit needs theirs.
+    template <typename Counts>
+    void gather_stays(Operations members, const Counts& counts) {
+        hosts_.clear();
+        for (const Operation* member : members) {
+            Stay& stay = stay_of_[host_of_[member->rank]];
+            const bool gives = counts(*member, true);
+            const bool takes = counts(*member, false) && member->is_completed();
+            if ((gives || takes) && stay.last_in < 0 && stay.first_out == never) {
+                hosts_.push_back(host_of_[member->rank]);
+            }
+            stay.last_in = std::max(stay.last_in, gives ? member->posting.start : unseen.last_in);
+            stay.first_out = std::min(stay.first_out, takes ? member->completion.end : never);
+        }
+        if (hosts_.size() == stay_of_.size()) {
+            std::iota(hosts_.begin(), hosts_.end(), 0);
+        } else {
+            std::sort(hosts_.begin(), hosts_.end());
+        }
+    }
+
+    void note_gathering() {
+        Stay all = unseen;
+        std::int64_t shortest = never;
+        for (const std::uint32_t host : hosts_) {
+            const Stay stay = stay_of_[host];
+            all = {std::max(all.last_in, stay.last_in), std::min(all.first_out, stay.first_out)};
+            shortest = std::min(shortest, stay.first_out - std::max<std::int64_t>(stay.last_in, 0));
+        }
+        if (hosts_.size() < 2 || all.last_in < 0 || all.first_out == never || shortest < 0) {
+            return;
+        }
+        stays_.clear();
+        for (const std::uint32_t host : hosts_) {
+            const Conversion& clock = clocks_.conversion(host);
+            const Stay stay = stay_of_[host];
+            violations_[host] += stay.first_out < all.last_in ? 1 : 0;
+            stays_.push_back({stay.last_in < 0 ? stay.last_in : clock.local_time(stay.last_in),
+                              stay.first_out == never ? never : clock.local_time(stay.first_out)});
+        }
+        // Before any fit, only a length on one clock tells how tight it was.
+        gatherings_->add(
+            hosts_, stays_,
+            clocks_.hosts()[hosts_[0]].fitted ? all.first_out - all.last_in : shortest);
+    }
+
+    const Job& job_;
+    const Clocks& clocks_;
+    Links& links_;
+    Gatherings* gatherings_;
+    std::vector<std::uint32_t> host_of_;
+    std::vector<std::uint64_t> violations_;
+    // Of the collective at hand.
+    std::vector<Stay> stay_of_;  // by host, in job time
+    std::vector<std::uint32_t> hosts_;
+    std::vector<Stay> stays_;
+
+    Matcher matcher_;
+};
+
+}  // namespace
+
+Evidence blank_evidence(std::int64_t span_ns, Budgets budgets) {
+    constexpr unsigned shortest_shift = 22;  // 4 ms
+    constexpr unsigned most_pieces_shift = 12;
+    const auto bits = static_cast<unsigned>(std::bit_width(static_cast<std::uint64_t>(span_ns)));
+    const unsigned shift = std::max(bits, shortest_shift + most_pieces_shift) - most_pieces_shift;
+    return {std::vector<Links>(matchers, Links(shift, budgets.passages / (matchers - 1))),
+            {},
+            budgets.stays};
+}
+
+Observation observe(const Trace& trace, const Clocks& clocks, Focus focus, Evidence& evidence) {
+    const Job& job = trace.job();
+    Gatherings& gatherings = evidence.gatherings.emplace_back(evidence.stay_budget);
+    std::deque<Witness> witnesses;
+    for (std::size_t index = 0; index < (focus == Focus::everything ? matchers : 1); ++index) {
+        witnesses.emplace_back(job, clocks, evidence.links[index],
+                               index == 0 ? &gatherings : nullptr);
+    }
+    Router router(job, matchers);
+    // While the matchers work on one batch, the next is read and routed.
+    std::array<std::array<Parcel, matchers>, 2> parcels;
+    std::size_t turn = 0;
+    tbb::task_group matching;
+    trace.read({}, [&](std::span<const Event> events) {
+        std::array<Parcel, matchers>& batch = parcels[++turn % 2];
+        for (Parcel& parcel : batch) {
+            parcel.clear();
+        }
+        router.route(events, batch);
+        matching.wait();
+        for (std::size_t index = 0; index < witnesses.size(); ++index) {
+            matching.run([&witness = witnesses[index], &parcel = batch[index]] {
+                witness.feed(parcel.events());
+            });
+        }
+        show_progress("aligning clocks",
+                      static_cast<double>(events.back()->start) /
+                          static_cast<double>(std::max(job.duration_ns, events.back()->start) + 1));
+    });
+    matching.wait();
+    Observation observation{std::vector<std::uint64_t>(job.hosts.size()), 0};
+    for (Witness& witness : witnesses) {
+        witness.finish(observation);
+    }
+    return observation;
+}
+
+}  // namespace mpitap::clocks
