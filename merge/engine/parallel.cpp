@@ -1,5 +1,6 @@
 #include "merge/engine/parallel.hpp"
 
+#include <malloc.h>
 #include <tbb/info.h>
 #include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
@@ -39,6 +40,9 @@ void run_pipeline(std::string_view activity, std::size_t count, tbb::filter_mode
 }  // namespace
 
 void with_threads(int threads, const std::function<void()>& work) {
+    // Each slice needs the memory that the last one freed, and fresh pages cost a tenth of the time.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
     // Each thread takes memory, and a login node is shared.
     constexpr int most_by_default = 16;
     tbb::task_arena(
