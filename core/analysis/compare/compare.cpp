@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/analysis/findings.hpp"
 #include "core/analysis/job_state.hpp"
 #include "core/support/units.hpp"
 
@@ -134,9 +135,8 @@ public:
         add_call_columns(table, false);
         table.columns.push_back({"note", "Note"});
         for (const CallPair& pair : sites_) {
-            table.rows.push_back({text_or_unknown(location(pair)),
-                                  text_or_unknown(location(pair.a, a_)),
-                                  text_or_unknown(location(pair.b, b_))});
+            table.rows.push_back({text_cell(location(pair)), text_cell(location(pair.a, a_)),
+                                  text_cell(location(pair.b, b_))});
             append_call(table.rows.back(), pair);
             table.rows.back().emplace_back(note(pair));
         }

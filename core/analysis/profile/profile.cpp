@@ -4,47 +4,34 @@
 #include <tsl/robin_map.h>
 
 #include <algorithm>
-#include <map>
-#include <tuple>
 
 #include "core/analysis/job_state.hpp"
 #include "core/analysis/per_thread.hpp"
 #include "core/analysis/profile/duration.hpp"
+#include "core/analysis/profile/tallies.hpp"
 #include "core/analysis/regions/views.hpp"
 #include "core/support/hash.hpp"
+#include "core/support/prefetch.hpp"
 #include "core/support/units.hpp"
 
 namespace mpitap {
 namespace {
 
-constexpr std::uint32_t no_tally = ~0U;
+/// In a job wider than this, the state of a rank has left the cache by its next event.
+constexpr std::size_t ranks_in_cache = 256;
+constexpr std::size_t events_ahead = 8;
 /// Receives that one rank has open. More are requests whose end the trace does not show.
 constexpr std::size_t most_open_receives = 1U << 21;
-
-/// One call at one site on one rank.
-struct Tally {
-    Cycles cycles;
-    std::int64_t sent_bytes = 0;
-    std::int64_t received_bytes = 0;
-
-    void merge(const Tally& other) {
-        cycles.merge(other.cycles);
-        sent_bytes += other.sent_bytes;
-        received_bytes += other.received_bytes;
-    }
-};
 
 struct RankState {
     RankClock clock;
     bool selected = false;
-    std::vector<std::uint32_t> tally_of_slot{};
-    std::vector<Tally> tallies{};
-    tsl::robin_map<std::uint64_t, std::uint32_t, IntegerHash> tally_of_receive{};
+    tsl::robin_map<std::uint64_t, Tally*, IntegerHash> tally_of_receive{};
 };
 
 struct Enclosing {
     std::int64_t end = 0;
-    std::uint32_t tally = no_tally;
+    Tally* tally = nullptr;
 };
 
 /// The latest call of a thread, and those that callbacks made within it.
@@ -60,31 +47,12 @@ bool learns_its_bytes_later(const Record& posting) {
             kind == Kind::file_read);
 }
 
-void add_to(CallProfile& profile, std::int32_t rank, const Tally& tally) {
-    profile.statistics.add(rank, tally.cycles);
-    profile.sent_bytes += tally.sent_bytes;
-    profile.received_bytes += tally.received_bytes;
-}
-
-void sort_by_cost(std::vector<CallProfile>& profiles) {
-    const auto order = [](const CallProfile& profile) {
-        return std::tuple(profile.is_start_or_end(), -profile.statistics.exclusive_ns.total(),
-                          profile.call, profile.site);
-    };
-    std::sort(profiles.begin(), profiles.end(),
-              [&](const CallProfile& a, const CallProfile& b) { return order(a) < order(b); });
-}
-
 }  // namespace
 
 class Profiler::State {
 public:
     State(const Job& job, const Selection& selection)
-        : job_(job),
-          window_(selection.window),
-          groups_(site_groups(job)),
-          latest_slots_(job.sites.size()),
-          stacks_(job.ranks.size()) {
+        : job_(job), window_(selection.window), tallies_(job), stacks_(job.ranks.size()) {
         if (selection.region) {
             region_.emplace(job, *selection.region);
         }
@@ -95,6 +63,32 @@ public:
         }
     }
 
+    void feed(std::span<const Event> events) {
+        const std::size_t fetchable = ranks_.size() > ranks_in_cache ? events.size() : 0;
+        for (std::size_t index = 0; index < events.size(); ++index) {
+            if (index + events_ahead < fetchable) {
+                const Event& coming = events[index + events_ahead];
+                prefetch(ranks_[coming.rank]);
+                prefetch(stacks_(coming.rank, 0));
+                prefetch(tallies_.of(coming.rank, *coming.head));
+            }
+            feed(events[index]);
+        }
+    }
+
+    Profile finish() {
+        Profile profile;
+        const std::vector<std::int64_t> calls = tallies_.sum_into(profile);
+        for (std::int32_t rank = 0; rank < std::ssize(ranks_); ++rank) {
+            if (ranks_[rank].selected) {
+                add_rank(rank, calls[rank], profile);
+            }
+        }
+        profile.notices = notices(profile);
+        return profile;
+    }
+
+private:
     void feed(const Event& event) {
         RankState& rank = ranks_[event.rank];
         const Record& head = *event.head;
@@ -109,39 +103,20 @@ public:
         rank.clock.feed(head, cost.time_ns);
         const bool counts =
             info(head.call).is_mpi() && window_.overlaps(head) && !head.is(flags::outside_region);
-        std::uint32_t tally = no_tally;
+        Tally* const tally = counts ? &tallies_.of(event.rank, head) : nullptr;
         if (counts) {
-            tally = tally_of(rank, head);
-            count(rank, event, tally, cost);
+            count(rank, event, *tally, cost);
         }
         for (const Record& part : event.parts()) {
-            follow_part(rank, part, tally);
-        }
-    }
-
-    Profile finish() {
-        Profile profile;
-        profile.sites = slots_;
-        std::map<Call, CallProfile> calls;
-        for (std::int32_t rank = 0; rank < std::ssize(ranks_); ++rank) {
-            if (ranks_[rank].selected) {
-                add_rank(rank, profile, calls);
+            if (part.part == Part::completed && (part.received_bytes >= 0 || part.flags != 0)) {
+                add_arrival(rank, part);
+            } else if (counts && part.part == Part::receive_half) {
+                add_bytes(rank, part, *tally);
+            } else if (counts && part.part == Part::started) {
+                add_bytes(rank, part, tallies_.of(event.rank, part));
             }
         }
-        for (const auto& [call, by_call] : calls) {
-            profile.calls.push_back(by_call);
-        }
-        sort_by_cost(profile.calls);
-        sort_by_cost(profile.sites);
-        profile.notices = notices(profile);
-        return profile;
     }
-
-private:
-    struct LatestSlot {
-        Call call = Call::end;
-        std::uint32_t slot = 0;
-    };
 
     void follow_region(const Event& event, RankClock& clock) {
         if (!region_) {
@@ -157,40 +132,13 @@ private:
         }
     }
 
-    /// Numbers the pairs of call and site. Nearly every site makes only one call.
-    std::uint32_t slot_of(const Record& record) {
-        LatestSlot& latest = latest_slots_[record.site];
-        if (latest.call != record.call) {
-            const std::uint32_t site = groups_[record.site];
-            const auto key = std::uint64_t{site} << 16U | static_cast<std::uint16_t>(record.call);
-            const auto [place, is_new] = slot_of_key_.try_emplace(key, slots_.size());
-            if (is_new) {
-                slots_.push_back({record.call, site, {}});
-            }
-            latest = {record.call, place->second};
-        }
-        return latest.slot;
-    }
-
-    std::uint32_t tally_of(RankState& rank, const Record& record) {
-        const std::uint32_t slot = slot_of(record);
-        if (slot >= rank.tally_of_slot.size()) {
-            rank.tally_of_slot.resize(slot + 1, no_tally);
-        }
-        if (rank.tally_of_slot[slot] == no_tally) {
-            rank.tally_of_slot[slot] = rank.tallies.size();
-            rank.tallies.emplace_back();
-        }
-        return rank.tally_of_slot[slot];
-    }
-
-    void count(RankState& rank, const Event& event, std::uint32_t tally, Cost cost) {
+    void count(RankState& rank, const Event& event, Tally& tally, Cost cost) {
         const Record& head = *event.head;
         const CallInfo& call = info(head.call);
         if (head.is(flags::folded)) {
-            rank.tallies[tally].cycles.add_many(cost.calls, cost.time_ns);
+            tally.cycles.add_many(cost.calls, cost.time_ns);
         } else {
-            rank.tallies[tally].cycles.add(cost.time_ns);
+            tally.cycles.add(cost.time_ns);
             if (!call.is_probe() && !call.is_persistent() && head.failure == Failure::none) {
                 add_bytes(rank, head, tally);
             }
@@ -199,68 +147,45 @@ private:
 
         CallStack& stack = stacks_(event.rank, event.thread);
         if (!head.is(flags::nested)) {
-            stack.outermost = {head.end, tally};
+            stack.outermost = {head.end, &tally};
             return;
         }
         while (!stack.nested.empty() && stack.nested.back().end <= head.start) {
             stack.nested.pop_back();
         }
         const Enclosing around = stack.nested.empty() ? stack.outermost : stack.nested.back();
-        if (around.tally != no_tally && around.end >= head.end) {
-            rank.tallies[around.tally].cycles.exclusive_ns -= cost.time_ns;
+        if (around.tally != nullptr && around.end >= head.end) {
+            around.tally->cycles.exclusive_ns -= cost.time_ns;
         }
         if (!head.is(flags::folded)) {
-            stack.nested.push_back({head.end, tally});
+            stack.nested.push_back({head.end, &tally});
         }
     }
 
-    static void add_bytes(RankState& rank, const Record& record, std::uint32_t tally) {
+    static void add_bytes(RankState& rank, const Record& record, Tally& tally) {
         if (record.peer != proc_null) {
-            rank.tallies[tally].sent_bytes += std::max<std::int64_t>(record.sent_bytes, 0);
-            rank.tallies[tally].received_bytes += std::max<std::int64_t>(record.received_bytes, 0);
+            tally.sent_bytes += std::max<std::int64_t>(record.sent_bytes, 0);
+            tally.received_bytes += std::max<std::int64_t>(record.received_bytes, 0);
         }
         if (learns_its_bytes_later(record)) {
             if (rank.tally_of_receive.size() == most_open_receives) {
                 rank.tally_of_receive.clear();
             }
-            rank.tally_of_receive.try_emplace(record.request, tally);
+            rank.tally_of_receive.try_emplace(record.request, &tally);
         }
     }
 
-    /// `tally` is that of the part's event, if the event counts.
-    void follow_part(RankState& rank, const Record& part, std::uint32_t tally) {
-        if (part.part == Part::completed && (part.received_bytes >= 0 || part.flags != 0)) {
-            const auto posting = rank.tally_of_receive.find(part.request);
-            if (posting != rank.tally_of_receive.end()) {
-                rank.tallies[posting->second].received_bytes +=
-                    std::max<std::int64_t>(part.received_bytes, 0);
-                rank.tally_of_receive.erase(posting);
-            }
-        } else if (tally != no_tally && part.part == Part::receive_half) {
-            add_bytes(rank, part, tally);
-        } else if (tally != no_tally && part.part == Part::started) {
-            add_bytes(rank, part, tally_of(rank, part));
+    static void add_arrival(RankState& rank, const Record& completed) {
+        const auto posting = rank.tally_of_receive.find(completed.request);
+        if (posting != rank.tally_of_receive.end()) {
+            posting->second->received_bytes += std::max<std::int64_t>(completed.received_bytes, 0);
+            rank.tally_of_receive.erase(posting);
         }
     }
 
-    void add_rank(std::int32_t rank, Profile& profile, std::map<Call, CallProfile>& calls) {
-        RankState& state = ranks_[rank];
-        RankProfile own{.rank = rank,
-                        .calls_recorded = job_.level != Level::regions && job_.ranks[rank].selected,
-                        .time = state.clock.finish()};
-        std::map<Call, Tally> by_call;
-        for (std::size_t slot = 0; slot < state.tally_of_slot.size(); ++slot) {
-            if (state.tally_of_slot[slot] != no_tally) {
-                const Tally& tally = state.tallies[state.tally_of_slot[slot]];
-                add_to(profile.sites[slot], rank, tally);
-                by_call[slots_[slot].call].merge(tally);
-                own.calls += tally.cycles.count;
-            }
-        }
-        for (const auto& [call, tally] : by_call) {
-            calls[call].call = call;
-            add_to(calls[call], rank, tally);
-        }
+    void add_rank(std::int32_t rank, std::int64_t calls, Profile& profile) {
+        const RankProfile own{rank, job_.level != Level::regions && job_.ranks[rank].selected,
+                              calls, ranks_[rank].clock.finish()};
         profile.elapsed_ns = std::max(profile.elapsed_ns, own.time.elapsed_ns);
         const std::int64_t recorded_ns = own.time.outside_ns + own.time.mpi_ns;
         if (own.calls_recorded && recorded_ns > 0) {
@@ -312,10 +237,7 @@ private:
     const Job& job_;
     Window window_;
     std::optional<RegionFilter> region_;
-    std::vector<std::uint32_t> groups_;
-    std::vector<LatestSlot> latest_slots_;  // by site
-    tsl::robin_map<std::uint64_t, std::uint32_t, IntegerHash> slot_of_key_;
-    std::vector<CallProfile> slots_;
+    Tallies tallies_;
     std::vector<RankState> ranks_;
     PerThread<CallStack> stacks_;
     std::int64_t open_calls_ = 0;
@@ -326,14 +248,13 @@ Profiler::Profiler(const Job& job, const Selection& selection)
 
 Profiler::~Profiler() = default;
 
-void Profiler::on_batch(std::span<const Event> events) {
-    for (const Event& event : events) {
-        state_->feed(event);
-    }
-}
+void Profiler::on_batch(std::span<const Event> events) { state_->feed(events); }
 
-void Profiler::finish(const MatchCounts& /*counts*/) {
+void Profiler::finish(const MatchCounts& counts) {
     profile_ = state_->finish();
+    for (std::string& notice : counts.notices()) {
+        profile_.notices.push_back(std::move(notice));
+    }
     state_.reset();
 }
 

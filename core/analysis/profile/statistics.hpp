@@ -92,8 +92,6 @@ std::int64_t rounded(Spread::Number number);
 /// `part / whole`, or unknown if there is no whole.
 Cell ratio(Spread::Number part, Spread::Number whole);
 
-inline Cell text_or_unknown(const std::string& text) { return text.empty() ? Cell() : Cell(text); }
-
 /// A table for machine formats, with a row for each quantity of each thing.
 Table statistics_table(std::string key, std::vector<Column> naming_columns);
 void add_statistics(Table& table, const std::vector<Cell>& naming_cells,

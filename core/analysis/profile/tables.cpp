@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/findings.hpp"
 #include "core/support/units.hpp"
 
 namespace mpitap {
@@ -64,7 +65,7 @@ Table sites_table(const Job& job, const Profile& profile) {
     table.columns.insert(table.columns.begin(), {{"site", "Site"}, {"function", ""}});
     for (const CallProfile& call : profile.sites) {
         const Site& site = job.sites[call.site];
-        table.rows.push_back({text_or_unknown(site.location), text_or_unknown(site.function)});
+        table.rows.push_back({text_cell(site.location), text_cell(site.function)});
         append_costs(table.rows.back(), call, profile.efficiency);
     }
     return table;
@@ -145,8 +146,7 @@ std::vector<Table> profile_tables(const Job& job, const Profile& profile) {
     Table by_site = statistics_table("site_statistics", {{"site", "site"}, {"call", "call"}});
     for (const CallProfile& call : profile.sites) {
         add_statistics(
-            by_site,
-            {text_or_unknown(job.sites[call.site].location), std::string(info(call.call).name)},
+            by_site, {text_cell(job.sites[call.site].location), std::string(info(call.call).name)},
             call.statistics);
     }
     std::vector<Table> tables;

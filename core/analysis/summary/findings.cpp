@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/findings.hpp"
 #include "core/analysis/job_state.hpp"
 #include "core/support/units.hpp"
 
@@ -11,17 +12,22 @@ namespace mpitap {
 namespace {
 
 constexpr std::size_t most_findings = 5;
-// Shares of the elapsed time that are worth a sentence.
-constexpr double notable_imbalance = 0.10;
-constexpr double notable_communication = 0.20;
-constexpr double notable_site = 0.05;
-/// Less than this is the noise of a process's start.
-constexpr std::int64_t least_saving_ns = 1'000'000;
+/// A cost with no known cause is worth a sentence only if it is this much of the elapsed time.
+constexpr double glaring_share = 0.20;
 /// Below this many bytes, a call costs about as much as an empty one.
 constexpr double small_bytes = 1024;
 
-bool is_notable(Spread::Number time_ns, double share, const Efficiency& efficiency) {
-    return time_ns >= least_saving_ns && time_ns >= share * efficiency.elapsed_ns;
+bool is_glaring(Spread::Number time_ns, const Efficiency& efficiency) {
+    return is_worth_fixing(rounded(time_ns), efficiency.elapsed_ns) &&
+           time_ns >= glaring_share * efficiency.elapsed_ns;
+}
+
+Spread::Number saved_by(const std::vector<Finding>& findings, std::string_view command) {
+    Spread::Number sum = 0;
+    for (const Finding& finding : findings) {
+        sum += finding.command == command ? finding.saving_ns : 0;
+    }
+    return sum;
 }
 
 /// Where the other ranks spend most beyond the least: that is where they wait for the busiest.
@@ -40,9 +46,12 @@ std::string site_of_most_waiting(const Job& job, const Profile& profile) {
     return found == nullptr ? "" : job.sites[found->site].location;
 }
 
-std::optional<Finding> imbalance(const Job& job, const Profile& profile) {
+/// Uneven work that is not already told as the cause of some waits.
+std::optional<Finding> imbalance(const Job& job, const Profile& profile,
+                                 const std::vector<Finding>& known) {
     const Spread& outside = profile.efficiency.outside_ns;
-    if (!is_notable(outside.max() - outside.mean(), notable_imbalance, profile.efficiency)) {
+    if (!is_glaring(outside.max() - outside.mean() - saved_by(known, "waits"),
+                    profile.efficiency)) {
         return std::nullopt;
     }
     return Finding{
@@ -104,51 +113,28 @@ std::optional<Finding> unfinished(const Job& job) {
     return Finding{"unfinished", sentence, "", 0, "diagnose", {}, {}};
 }
 
-bool same_cause(const Finding& one, const Finding& other) {
-    if (one.rank && one.rank == other.rank && one.kind != other.kind &&
-        (one.kind == "load_imbalance" || other.kind == "load_imbalance" ||
-         one.command != other.command)) {
-        return true;
-    }
-    return !one.site.empty() && one.site == other.site;
-}
-
-bool add_if_new(std::vector<Finding>& chosen, Finding finding) {
-    const bool is_new = std::none_of(chosen.begin(), chosen.end(), [&](const Finding& earlier) {
-        return same_cause(earlier, finding);
-    });
-    if (is_new) {
-        chosen.push_back(std::move(finding));
-    }
-    return is_new;
-}
-
-void sort_by_saving(std::vector<Finding>& findings) {
-    std::stable_sort(findings.begin(), findings.end(),
-                     [](const Finding& a, const Finding& b) { return a.saving_ns > b.saving_ns; });
-}
-
 /// Even the busiest rank is in MPI for a time. What no finding explains of it goes to the sites.
 void add_costly_sites(const Job& job, const Profile& profile, std::vector<Finding>& chosen) {
     const Efficiency& efficiency = profile.efficiency;
-    Spread::Number explained = 0;
-    for (const Finding& finding : chosen) {
-        explained += finding.saving_ns;
-    }
     Spread::Number left = std::min(efficiency.elapsed_ns - efficiency.outside_ns.max(),
-                                   efficiency.mpi_ns.mean() - explained);
-    if (!is_notable(left, notable_communication, efficiency)) {
+                                   efficiency.mpi_ns.mean() - saved_by(chosen, "waits")) -
+                          saved_by(chosen, "overlap");
+    if (!is_glaring(left, efficiency)) {
         return;
     }
     for (const CallProfile& site : profile.sites) {
         const Spread::Number saving =
             std::min(left, site.statistics.exclusive_ns.total() / efficiency.mpi_ns.ranks());
-        if (site.is_start_or_end() || !is_notable(saving, notable_site, efficiency)) {
+        if (site.is_start_or_end() || !is_worth_fixing(rounded(saving), efficiency.elapsed_ns)) {
             break;
         }
         Finding finding = costly_site(job, site);
         finding.saving_ns = rounded(saving);
-        left -= add_if_new(chosen, std::move(finding)) ? saving : 0;
+        if (std::none_of(chosen.begin(), chosen.end(),
+                         [&](const Finding& known) { return known.site == finding.site; })) {
+            chosen.push_back(std::move(finding));
+            left -= saving;
+        }
     }
 }
 
@@ -156,16 +142,12 @@ void add_costly_sites(const Job& job, const Profile& profile, std::vector<Findin
 
 std::vector<Finding> top_findings(const Job& job, const Profile& profile,
                                   std::vector<Finding> others) {
-    sort_by_saving(others);
-    std::vector<Finding> chosen;
-    for (Finding& finding : others) {
-        add_if_new(chosen, std::move(finding));
-    }
-    if (auto finding = imbalance(job, profile)) {
-        add_if_new(chosen, std::move(*finding));
+    std::vector<Finding> chosen = std::move(others);
+    if (auto finding = imbalance(job, profile, chosen)) {
+        chosen.push_back(std::move(*finding));
     }
     add_costly_sites(job, profile, chosen);
-    sort_by_saving(chosen);
+    sort_findings(chosen);
     if (auto finding = unfinished(job)) {
         chosen.insert(chosen.begin(), std::move(*finding));
     }

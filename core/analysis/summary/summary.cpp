@@ -4,9 +4,12 @@
 
 #include <algorithm>
 
+#include "core/analysis/findings.hpp"
 #include "core/analysis/job_state.hpp"
+#include "core/analysis/overlap/overlap.hpp"
 #include "core/analysis/profile/tables.hpp"
 #include "core/analysis/summary/findings.hpp"
+#include "core/analysis/waits/waits.hpp"
 #include "core/support/units.hpp"
 
 namespace mpitap {
@@ -104,8 +107,8 @@ Table findings_table(const Job& job, const Profile& profile, const std::vector<F
         const std::string next = saves ? fmt::format("Could save up to {}. More: {}",
                                                      readable_duration(finding.saving_ns), command)
                                        : "More: " + command;
-        table.rows.push_back({finding.kind, sentence, next, text_or_unknown(finding.site),
-                              finding.rank ? Cell(std::int64_t{*finding.rank}) : Cell(),
+        table.rows.push_back({finding.kind, sentence, next, text_cell(finding.site),
+                              rank_cell(finding.rank.value_or(absent)),
                               saves ? Cell(finding.saving_ns) : Cell(),
                               finding.moment_ns ? Cell(*finding.moment_ns) : Cell(), command});
     }
@@ -124,8 +127,17 @@ Result summary_of(const Job& job, const Profile& profile, const std::vector<Find
 }
 
 Result summarize(const Trace& trace, const Selection& selection, const std::string& arguments) {
-    const Profile profile = profile_of(trace, selection);
-    return summary_of(trace.job(), profile, top_findings(trace.job(), profile, {}), arguments);
+    const Job& job = trace.job();
+    Profiler profiler(job, selection);
+    Waits waits(job, selection);
+    Overlap overlap(job, selection);
+    analyse(trace, selection, std::array<Analysis*, 3>{&profiler, &waits, &overlap});
+    std::vector<Finding> findings = waits.findings();
+    for (Finding& finding : overlap.findings()) {
+        findings.push_back(std::move(finding));
+    }
+    const Profile& profile = profiler.profile();
+    return summary_of(job, profile, top_findings(job, profile, std::move(findings)), arguments);
 }
 
 }  // namespace mpitap

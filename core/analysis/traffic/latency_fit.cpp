@@ -70,7 +70,14 @@ std::optional<Transfer> timed_transfer(Operations completed) {
         last->completion.start > last->awaited->posting.start) {
         return std::nullopt;
     }
-    return Transfer{last, last->completion.end - last->awaited->posting.start};
+    // A message may lie still from the return of its Isend until its sender next waits.
+    const Operation& send = *last->awaited;
+    const std::int64_t time_ns = last->completion.end - send.posting.start;
+    const std::int64_t unattended_ns = send.completion.start - send.posting.end;
+    const bool may_have_lain = send.closing != Closing::open &&
+                               send.completion.start < last->completion.end &&
+                               unattended_ns > time_ns / 2;
+    return may_have_lain ? std::nullopt : std::optional(Transfer{last, time_ns});
 }
 
 void LatencyFit::add(std::int64_t bytes, std::int64_t time_ns) {

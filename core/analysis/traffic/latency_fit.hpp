@@ -20,7 +20,8 @@ struct Transfer {
 };
 
 /// Of the operations that one call completed, the receive whose whole transfer the trace shows: its
-/// send began last, while the call was already waiting, and nothing larger was under way.
+/// send began last, while the call was already waiting, nothing larger was under way, and it did
+/// not mostly wait for its sender to come back to MPI.
 std::optional<Transfer> timed_transfer(Operations completed);
 
 struct TransferLine {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/findings.hpp"
 #include "core/analysis/profile/statistics.hpp"
 #include "core/support/units.hpp"
 
@@ -213,11 +214,11 @@ Table Messages::unmatched_table() const {
                 .screen_rows = 3};
     for (const auto& [key, sum] : unmatched_) {
         const auto [match, site, call, side] = key;
-        table.rows.push_back(
-            {text_or_unknown(job_.sites[site].location), std::string(info(call).name),
-             std::string(side == Side::send ? "send" : "receive"), std::string(reason_for(match)),
-             sum.volume.messages, sum.volume.bytes, std::int64_t{sum.rank}, number_or_any(sum.peer),
-             number_or_any(sum.tag), sum.time_ns});
+        table.rows.push_back({text_cell(job_.sites[site].location), std::string(info(call).name),
+                              std::string(side == Side::send ? "send" : "receive"),
+                              std::string(reason_for(match)), sum.volume.messages, sum.volume.bytes,
+                              std::int64_t{sum.rank}, number_or_any(sum.peer),
+                              number_or_any(sum.tag), sum.time_ns});
     }
     return table;
 }

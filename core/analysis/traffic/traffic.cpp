@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/analysis/findings.hpp"
 #include "core/analysis/profile/statistics.hpp"
 #include "core/support/units.hpp"
 
@@ -174,7 +175,7 @@ Table exchanges_table(const Job& job, const Pattern& pattern) {
                 .screen_rows = 2};
     for (const Exchange& exchange : pattern.exchanges) {
         const Spread::Number all = static_cast<Spread::Number>(exchange.ranks) * exchange.times;
-        table.rows.push_back({text_or_unknown(job.sites[exchange.site].location),
+        table.rows.push_back({text_cell(job.sites[exchange.site].location),
                               std::string(info(exchange.call).name), exchange.sites, exchange.ranks,
                               exchange.times, exchange.partners, ratio(exchange.messages, all),
                               rounded(exchange.bytes / all), exchange.messages, exchange.bytes});
@@ -242,7 +243,7 @@ Table reductions_table(const Job& job, const Steps& steps) {
     const auto ranks = static_cast<Spread::Number>(steps.ranks.size());
     for (const ReductionSite& site : sites) {
         table.rows.push_back(
-            {text_or_unknown(job.sites[site.site].location), std::string(info(site.call).name),
+            {text_cell(job.sites[site.site].location), std::string(info(site.call).name),
              static_cast<double>(site.calls / ranks), ratio(site.calls, steps.of_all_ranks),
              site.calls > 0 ? Cell(site.bytes / site.calls) : Cell(),
              rounded(site.time_ns / ranks)});

@@ -229,7 +229,7 @@ TEST_CASE("the process grid follows from the partners") {
     CHECK(grid->sizes == sizes);
     CHECK(grid->periodic.back() == periodic);
     CHECK(!grid->corners);
-    links.pop_back();
+    links.erase(links.end() - 2);
     const auto broken = find_grid(links);
     CHECK((!broken || broken->sizes != sizes));
 }
