@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "merge/clocks/fit.hpp"
+#include "merge/clocks/observe.hpp"
 #include "merge/clocks/uncertainty.hpp"
 
 namespace mpitap {
@@ -11,6 +12,7 @@ namespace {
 using namespace clocks;
 
 constexpr int most_readings = 4;
+constexpr int most_refits = 6;
 /// Covers the rounding of both times of a passage that the evidence only implies.
 constexpr std::int64_t safe_slack_ns = 4;
 
@@ -37,48 +39,71 @@ void describe(const Fit& fit, std::int64_t span_ns, Clocks& clocks) {
     state_uncertainty(fit, span_ns, hosts);
 }
 
+/// Fits until the gatherings that the sample left out agree too.
+Fit fit_to_all(Evidence& evidence, const Journal& journal, const Clocks& clocks,
+               std::int64_t span_ns, EvidenceBudget budget) {
+    const bool is_sample = evidence.gatherings.back().is_sample();
+    for (int refits = 0;; ++refits) {
+        Fit fit = fit_clocks(evidence, clocks, span_ns);
+        if (!is_sample || fit.least_slack_ns < safe_slack_ns) {
+            return fit;
+        }
+        const std::int64_t tight_ns = fit.least_slack_ns;
+        Gatherings tight(budget.stays);
+        journal.replay([&](const std::vector<std::uint32_t>& hosts, std::span<const Stay> stays) {
+            const Stay overlap = fit.overlap_of(hosts, stays);
+            const std::int64_t slack_ns = overlap.first_out - overlap.last_in;
+            if (slack_ns < tight_ns) {
+                tight.add(hosts, stays, slack_ns);
+                fit.least_slack_ns = std::min(fit.least_slack_ns, slack_ns);
+            }
+        });
+        if (fit.least_slack_ns >= safe_slack_ns || refits == most_refits) {
+            return fit;
+        }
+        evidence.gatherings.push_back(std::move(tight));
+    }
+}
+
 }  // namespace
 
 void align(Clocks& clocks, const Trace& trace, const std::function<void()>& apply,
-           Budgets budgets) {
+           const std::string& scratch_file, EvidenceBudget budget) {
     if (clocks.hosts().size() < 2) {
         return;
     }
     const std::int64_t span_ns = longest_local_time(trace.job(), clocks);
-    Evidence evidence = blank_evidence(span_ns, budgets);
     // No evidence, but it brings partners near each other, so that the matchers hold little.
     clocks.set(clocks.by_mpi_init());
     apply();
-    Observation seen = observe(trace, clocks, Focus::everything, evidence);
     std::uint64_t earlier_overflow = ~std::uint64_t{0};
+    bool has_final_fit = false;
     for (int readings = 1;; ++readings) {
-        const Fit fit = fit_clocks(evidence, clocks, span_ns);
+        Evidence evidence = blank_evidence(span_ns, budget.passages);
+        evidence.gatherings.emplace_back(budget.stays);
+        Journal journal(scratch_file);
+        const Observation seen = observe(trace, clocks, evidence, journal);
+        if (has_final_fit) {
+            for (std::size_t host = 0; host < seen.violations.size(); ++host) {
+                clocks.hosts()[host].violations = seen.violations[host];
+            }
+            return apply();
+        }
+        const Fit fit = fit_to_all(evidence, journal, clocks, span_ns, budget);
         clocks.set(fit.settings);
         describe(fit, span_ns, clocks);
         apply();
         // A program that hoards operations overflows the matchers whatever the clocks say.
-        const bool may_see_more = seen.overflow > 0 && seen.overflow < earlier_overflow / 2;
+        has_final_fit = seen.overflow == 0 || seen.overflow > earlier_overflow / 2 ||
+                        readings + 1 == most_readings;
+        earlier_overflow = seen.overflow;
         const bool has_all_passages =
-            !may_see_more && fit.least_slack_ns >= safe_slack_ns &&
             std::none_of(evidence.links.begin(), evidence.links.end(),
                          [](const Links& links) { return links.is_sample(); });
-        if (has_all_passages && !evidence.gatherings.back().is_sample()) {
-            break;
-        }
-        earlier_overflow = seen.overflow;
-        seen = observe(trace, clocks, has_all_passages ? Focus::collectives : Focus::everything,
-                       evidence);
-        const bool is_right = std::all_of(seen.violations.begin(), seen.violations.end(),
-                                          [](std::uint64_t count) { return count == 0; });
-        if (readings + 1 == most_readings ||
-            (!may_see_more && (is_right || fit.least_slack_ns < 0))) {
-            for (std::size_t host = 0; host < seen.violations.size(); ++host) {
-                clocks.hosts()[host].violations = seen.violations[host];
-            }
-            break;
+        if (has_final_fit && has_all_passages && fit.least_slack_ns >= safe_slack_ns) {
+            return;  // else one more reading counts the violations
         }
     }
-    apply();
 }
 
 }  // namespace mpitap

@@ -5,13 +5,18 @@
 
 #include "core/model/trace.hpp"
 #include "merge/clocks/clocks.hpp"
-#include "merge/clocks/observe.hpp"
 
 namespace mpitap {
+
+/// In passages and stays, of 16 bytes each. Tests make them small.
+struct EvidenceBudget {
+    std::size_t passages = 1U << 20;
+    std::size_t stays = 1U << 18;
+};
 
 /// Sets the clocks and describes their hosts; with one host it does nothing. `apply` must put
 /// `trace` and its job under the clocks as they then are.
 void align(Clocks& clocks, const Trace& trace, const std::function<void()>& apply,
-           clocks::Budgets budgets = {});
+           const std::string& scratch_file, EvidenceBudget budget = {});
 
 }  // namespace mpitap

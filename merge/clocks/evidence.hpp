@@ -109,8 +109,7 @@ private:
 
 struct Evidence {
     std::vector<Links> links;            // several, so that threads can fill them
-    std::vector<Gatherings> gatherings;  // one for each reading of the trace
-    std::size_t stay_budget = 0;
+    std::vector<Gatherings> gatherings;  // a sample, then those that fits were found to violate
 };
 
 }  // namespace mpitap::clocks

@@ -259,11 +259,10 @@ std::int64_t Fit::time_of(std::uint32_t host, std::int64_t local_ns) const {
            std::clamp(local_ns, -far, far) + bend;
 }
 
-Stay Fit::overlap_of(Pillar pillar) const {
+Stay Fit::overlap_of(std::span<const std::uint32_t> hosts, std::span<const Stay> stays) const {
     Stay overlap;
-    const std::span<const Stay> stays = (*pillar.circle)[pillar.gathering];
     for (std::size_t member = 0; member < stays.size(); ++member) {
-        const std::uint32_t host = pillar.circle->hosts[member];
+        const std::uint32_t host = hosts[member];
         if (stays[member].last_in != -never) {
             overlap.last_in = std::max(overlap.last_in, time_of(host, stays[member].last_in));
         }

@@ -28,7 +28,11 @@ struct Fit {
     /// On the common clock, from the reference's start.
     [[nodiscard]] std::int64_t time_of(std::uint32_t host, std::int64_t local_ns) const;
     /// The last entry into a gathering and the first exit, on that clock.
-    [[nodiscard]] Stay overlap_of(Pillar pillar) const;
+    [[nodiscard]] Stay overlap_of(std::span<const std::uint32_t> hosts,
+                                  std::span<const Stay> stays) const;
+    [[nodiscard]] Stay overlap_of(Pillar pillar) const {
+        return overlap_of(pillar.circle->hosts, (*pillar.circle)[pillar.gathering]);
+    }
 };
 
 /// Uses the fewest pieces that explain the evidence, and stays near the wall clock where the

@@ -21,12 +21,14 @@ constexpr std::size_t matchers = 5;
 /// Turns what one matcher finds into evidence.
 class Witness : public Listener {
 public:
-    /// Given `gatherings`, it listens for collectives; else for messages.
-    Witness(const Job& job, const Clocks& clocks, Links& links, Gatherings* gatherings)
+    Witness(const Job& job, const Clocks& clocks, unsigned wanted, Links& links,
+            Gatherings& gatherings, Journal& journal)
         : job_(job),
           clocks_(clocks),
+          wanted_(wanted),
           links_(links),
           gatherings_(gatherings),
+          journal_(journal),
           violations_(job.hosts.size()),
           stay_of_(job.hosts.size(), unseen),
           matcher_(job, std::array<Listener*, 1>{this}, {}, (1U << 16U) + 16 * job.ranks.size()) {
@@ -35,9 +37,7 @@ public:
         }
     }
 
-    [[nodiscard]] unsigned wants() const final {
-        return gatherings_ != nullptr ? hears::collectives : hears::messages;
-    }
+    [[nodiscard]] unsigned wants() const final { return wanted_; }
 
     void feed(std::span<const Event> events) { matcher_.feed(events); }
 
@@ -142,16 +142,16 @@ private:
             stays_.push_back({stay.last_in < 0 ? stay.last_in : clock.local_time(stay.last_in),
                               stay.first_out == never ? never : clock.local_time(stay.first_out)});
         }
-        // Before any fit, only a length on one clock tells how tight it was.
-        gatherings_->add(
-            hosts_, stays_,
-            clocks_.hosts()[hosts_[0]].fitted ? all.first_out - all.last_in : shortest);
+        gatherings_.add(hosts_, stays_, shortest);  // a length on one clock needs no fit
+        journal_.add(hosts_, stays_);
     }
 
     const Job& job_;
     const Clocks& clocks_;
+    unsigned wanted_;
     Links& links_;
-    Gatherings* gatherings_;
+    Gatherings& gatherings_;  // these two are only for collectives
+    Journal& journal_;
     std::vector<std::uint32_t> host_of_;
     std::vector<std::uint64_t> violations_;
     // Of the collective at hand.
@@ -164,23 +164,22 @@ private:
 
 }  // namespace
 
-Evidence blank_evidence(std::int64_t span_ns, Budgets budgets) {
+Evidence blank_evidence(std::int64_t span_ns, std::size_t most_passages) {
     constexpr unsigned shortest_shift = 22;  // 4 ms
     constexpr unsigned most_pieces_shift = 12;
     const auto bits = static_cast<unsigned>(std::bit_width(static_cast<std::uint64_t>(span_ns)));
     const unsigned shift = std::max(bits, shortest_shift + most_pieces_shift) - most_pieces_shift;
-    return {std::vector<Links>(matchers, Links(shift, budgets.passages / (matchers - 1))),
-            {},
-            budgets.stays};
+    return {std::vector<Links>(matchers, Links(shift, most_passages / (matchers - 1))), {}};
 }
 
-Observation observe(const Trace& trace, const Clocks& clocks, Focus focus, Evidence& evidence) {
+Observation observe(const Trace& trace, const Clocks& clocks, Evidence& evidence,
+                    Journal& journal) {
     const Job& job = trace.job();
-    Gatherings& gatherings = evidence.gatherings.emplace_back(evidence.stay_budget);
     std::deque<Witness> witnesses;
-    for (std::size_t index = 0; index < (focus == Focus::everything ? matchers : 1); ++index) {
-        witnesses.emplace_back(job, clocks, evidence.links[index],
-                               index == 0 ? &gatherings : nullptr);
+    for (Links& links : evidence.links) {
+        witnesses.emplace_back(job, clocks,
+                               witnesses.empty() ? hears::collectives : hears::messages, links,
+                               evidence.gatherings.back(), journal);
     }
     Router router(job, matchers);
     // While the matchers work on one batch, the next is read and routed.

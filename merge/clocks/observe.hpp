@@ -3,15 +3,9 @@
 
 #include "core/model/trace.hpp"
 #include "merge/clocks/clocks.hpp"
-#include "merge/clocks/evidence.hpp"
+#include "merge/clocks/journal.hpp"
 
 namespace mpitap::clocks {
-
-/// In passages or stays, of 16 bytes each. Tests make them small.
-struct Budgets {
-    std::size_t passages = 1U << 20;
-    std::size_t stays = 1U << 20;
-};
 
 struct Observation {
     /// By host: how often it saw something arrive before it was sent.
@@ -20,12 +14,11 @@ struct Observation {
     std::uint64_t overflow = 0;
 };
 
-enum class Focus : std::uint8_t { everything, collectives };
-
 /// No evidence yet, for a job whose local times stay below `span_ns`.
-Evidence blank_evidence(std::int64_t span_ns, Budgets budgets);
+Evidence blank_evidence(std::int64_t span_ns, std::size_t most_passages);
 
-/// Adds to `evidence`, the same whatever the number of threads. `trace` must be under `clocks`.
-Observation observe(const Trace& trace, const Clocks& clocks, Focus focus, Evidence& evidence);
+/// Adds to the links, the last gatherings and the journal, alike whatever the number of threads.
+/// `trace` must be under `clocks`.
+Observation observe(const Trace& trace, const Clocks& clocks, Evidence& evidence, Journal& journal);
 
 }  // namespace mpitap::clocks

@@ -229,7 +229,9 @@ Prepared prepare(const std::vector<KeyGroup>& groups, const Workspace& workspace
 
     Clocks clocks(domains);
     apply_clocks(clocks, ranks, job, plan);
-    align(clocks, FirstGuess(prepared), [&] { apply_clocks(clocks, ranks, job, plan); });
+    align(
+        clocks, FirstGuess(prepared), [&] { apply_clocks(clocks, ranks, job, plan); },
+        workspace.clock_evidence());
     for (std::string& trouble : clocks.troubles()) {
         job.troubles.push_back(std::move(trouble));
     }

@@ -15,7 +15,8 @@ Workspace::Workspace(const std::string& parent)
     if (mkdtemp(folder_.data()) == nullptr) {
         throw system_error("cannot write in " + parent);
     }
-    files_ = {folder_ + "/tails", folder_ + "/runs-a", folder_ + "/runs-b", folder_ + "/output"};
+    files_ = {folder_ + "/tails", folder_ + "/runs-a", folder_ + "/runs-b", folder_ + "/output",
+              folder_ + "/clocks"};
 }
 
 Workspace::~Workspace() {

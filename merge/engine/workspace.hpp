@@ -24,12 +24,13 @@ public:
     /// Passes over groups of ranks write to these in turn.
     [[nodiscard]] const std::string& runs(std::size_t which) const { return files_[1 + which]; }
     [[nodiscard]] const std::string& output() const { return files_[3]; }
+    [[nodiscard]] const std::string& clock_evidence() const { return files_[4]; }
 
 private:
     void remove() const;
 
     std::string folder_;
-    std::array<std::string, 4> files_;
+    std::array<std::string, 5> files_;
     pid_t janitor_ = -1;
     int lifeline_ = -1;
 };

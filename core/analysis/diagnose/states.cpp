@@ -173,6 +173,8 @@ private:
                    true);
         } else if (farewell.ending == Ending::exited) {
             become(Activity::exited, fmt::format("status {}", farewell.code), true);
+        } else if (main.activity == Activity::failed && !known.running && !known.end_lost) {
+            become(Activity::failed, main.note, true);
         } else if (known.end_lost || !main.call) {
             become(Activity::unknown, known.end_lost ? "the end of its trace is lost" : "", false);
         } else if (main.activity == Activity::outside_mpi &&

@@ -170,6 +170,17 @@ TEST_CASE("one-way traffic bounds one side, and a silent host rests on its wall 
     CHECK(silent.offset_ns == 0);
 }
 
+TEST_CASE("more collectives than memory holds are all respected") {
+    Aligned({.pattern = Pattern::all_to_all,
+             .ranks = 8,
+             .hosts = 8,
+             .steps = 40'000,
+             .latency_ns = 20,
+             .skew_ns = second,
+             .drift_ppm = 100})
+        .check_honest();
+}
+
 TEST_CASE("the aligned file does not depend on the threads") {
     const Scratch scratch;
     SyntheticJob(
@@ -185,13 +196,13 @@ class TwoHosts : public Trace {
 public:
     using Describe = std::function<void(TraceBuilder&)>;
 
-    explicit TwoHosts(const Describe& describe, clocks::Budgets budgets = {}) : clocks_(domains()) {
+    explicit TwoHosts(const Describe& describe, EvidenceBudget budget = {}) : clocks_(domains()) {
         TraceBuilder builder(4);
         builder.host("far", {2, 3});
         describe(builder);
         local_ = builder.build();
         align(
-            clocks_, *this, [] {}, budgets);
+            clocks_, *this, [] {}, Scratch() / "journal", budget);
     }
 
     [[nodiscard]] const Host& far() const { return clocks_.hosts()[1]; }
@@ -306,6 +317,19 @@ TEST_CASE("what no working clock explains is counted as a violation") {
     });
     CHECK(aligned.far().violations == 1);
     CHECK(Violations::in(aligned) == 2);
+}
+
+TEST_CASE("a first guess that overflows the matchers is read again") {
+    constexpr std::int64_t steps = 80'000;
+    const TwoHosts aligned([&](TraceBuilder& job) {
+        for (std::int64_t step = 1; step <= steps; ++step) {
+            // A few messages are quick, and any of them may be let go.
+            const std::int64_t now = step * 10'000;
+            job.rank(0).send(5 * second + now, 5 * second + now + 10, 2);
+            job.rank(2).recv(now, now + (step % 20'000 == 1000 ? 500 - step / 200 : 5000), 0);
+        }
+    });
+    CHECK(Violations::in(aligned) == 0);
 }
 
 TEST_CASE("evidence beyond the budget still leaves no violation") {

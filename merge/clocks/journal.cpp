@@ -1,0 +1,82 @@
+#include "merge/clocks/journal.hpp"
+
+#include <algorithm>
+#include <protozero/varint.hpp>
+
+namespace mpitap::clocks {
+namespace {
+
+constexpr std::size_t full_page_bytes = 1U << 20;
+
+// Differences wrap, so that `never` survives them.
+std::uint64_t change(std::int64_t from, std::int64_t to) {
+    return protozero::encode_zigzag64(
+        static_cast<std::int64_t>(static_cast<std::uint64_t>(to) - from));
+}
+
+std::int64_t changed(std::int64_t from, std::uint64_t change) {
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(from) +
+                                     protozero::decode_zigzag64(change));
+}
+
+}  // namespace
+
+void Journal::add(const std::vector<std::uint32_t>& hosts, std::span<const Stay> stays) {
+    const std::size_t before = page_.size();
+    page_.resize(before + (1 + 3 * hosts.size()) * protozero::max_varint_length);
+    char* out = page_.data() + before;
+    const auto put = [&](std::uint64_t number) {
+        out += protozero::add_varint_to_buffer(out, number);
+    };
+    if (hosts == last_.hosts) {
+        put(0);
+    } else {
+        put(hosts.size());
+        std::for_each(hosts.begin(), hosts.end(), put);
+        last_.hosts = hosts;
+        last_.stays.resize(hosts.size());
+    }
+    for (std::size_t member = 0; member < stays.size(); ++member) {
+        put(change(last_.stays[member].last_in, stays[member].last_in));
+        put(change(last_.stays[member].first_out, stays[member].first_out));
+        last_.stays[member] = stays[member];
+    }
+    page_.resize(out - page_.data());
+    if (page_.size() >= full_page_bytes) {
+        if (!file_.is_open()) {
+            file_ = File(path_, O_RDWR | O_CREAT | O_TRUNC);
+        }
+        file_.write(file_bytes_, page_);
+        file_bytes_ += page_bytes_.emplace_back(page_.size());
+        page_.clear();
+    }
+}
+
+void Journal::replay_page(std::string_view page, Entry& entry, const Visitor& visit) {
+    for (const char* next = page.begin(); next != page.end();) {
+        const auto take = [&] { return protozero::decode_varint(&next, page.end()); };
+        if (const std::size_t hosts = take(); hosts != 0) {
+            entry.hosts.resize(hosts);
+            entry.stays.resize(hosts);
+            std::generate(entry.hosts.begin(), entry.hosts.end(), take);
+        }
+        for (Stay& stay : entry.stays) {
+            stay.last_in = changed(stay.last_in, take());
+            stay.first_out = changed(stay.first_out, take());
+        }
+        visit(entry.hosts, entry.stays);
+    }
+}
+
+void Journal::replay(const Visitor& visit) const {
+    Entry entry;
+    std::string buffer;
+    std::uint64_t offset = 0;
+    for (const std::size_t bytes : page_bytes_) {
+        replay_page(file_.read(offset, bytes, buffer), entry, visit);
+        offset += bytes;
+    }
+    replay_page(page_, entry, visit);
+}
+
+}  // namespace mpitap::clocks
