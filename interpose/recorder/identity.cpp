@@ -73,7 +73,9 @@ std::string hydra_key() {
 /// The launcher's name and its key for the job.
 std::pair<std::string, std::string> find_launcher(const Process& process) {
     if (std::string key = hydra_key(); !key.empty()) {
-        return {"hydra", key};
+        // MPICH 5 spawns through the proxies of the parents.
+        return {"hydra",
+                variable("PMI_SPAWNED") == "1" ? key + "-spawned-" + variable("PMI_SIZE") : key};
     }
     if (std::string key = variable("PMIX_NAMESPACE"); !key.empty()) {
         return {variable("OMPI_COMM_WORLD_RANK").empty() ? "pmix" : "openmpi", key};
