@@ -23,6 +23,7 @@ target_link_libraries(mpitap_recorder PRIVATE
   mpitap_front mpitap_format ${boost_serialization_archive} ${zstd_archive})
 target_link_options(mpitap_recorder PRIVATE -static-libstdc++
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map
+  LINKER:--wrap=__cxa_atexit
   LINKER:-z,defs,-z,nodelete,--exclude-libs,ALL,--gc-sections,--as-needed)
 
 function(add_back_end family header)
