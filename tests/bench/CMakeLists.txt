@@ -1,5 +1,11 @@
-add_library(bench_support STATIC bench.cpp)
+add_library(bench_support STATIC bench.cpp workload.cpp)
 target_link_libraries(bench_support PUBLIC test_support)
+
+foreach(mpi mpich openmpi)
+  add_program(${mpi} workload programs/workload.c)
+endforeach()
+set_source_files_properties(programs/workload.c PROPERTIES COMPILE_OPTIONS -O2)
+add_fortran_program(mpich fortran_workload ${CMAKE_CURRENT_SOURCE_DIR}/programs/fortran_workload.f90 -O2)
 
 # Each NAME_bench.cpp is a section of scripts/bench: the target bench_NAME, built as NAME here.
 file(GLOB sections CONFIGURE_DEPENDS *_bench.cpp)
