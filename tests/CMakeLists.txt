@@ -10,7 +10,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC mpitap_utility nlohmann_json::nlohmann_json)
 set_property(SOURCE support/expectations.cpp support/mpi_job.cpp support/process.cpp
-  PROPERTY COMPILE_OPTIONS -O0)
+  PROPERTY COMPILE_OPTIONS -O1)
 set_property(SOURCE support/paths.cpp PROPERTY COMPILE_DEFINITIONS
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
   MPICH5_PREFIX="${MPITAP_MPICH5}" OPENMPI5_PREFIX="${MPITAP_OPENMPI5}")

@@ -119,14 +119,14 @@ static void switches(void) {
     EXPECT(mpitap_pause(), "");
     discreet_library();
     hidden_barrier();
-    EXPECT(mpitap_resume(), "...");
+    EXPECT(mpitap_resume(), "");
     recorded_barrier();
 
     EXPECT(MPI_Pcontrol(0), "level=0"), EXPECT_EVENT("mpitap_pause", "");
     discreet_library();
     MPI_Pcontrol(0);
     hidden_barrier();
-    EXPECT_EVENT("mpitap_resume", "..."), EXPECT(MPI_Pcontrol(1), "level=1");
+    MPI_Pcontrol(1), EXPECT_EVENT("mpitap_resume", "");
     recorded_barrier();
     EXPECT(MPI_Pcontrol(2), "level=2");
     finalize();

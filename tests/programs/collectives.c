@@ -114,8 +114,9 @@ static void unrooted(const void* source) {
     for (int other = 0; other < size; ++other) {
         pair_counts[other] = me + other;
         pair_bytes += 4 * (me + other);
-        pair_types[other] = (me + other) % 2 ? MPI_SHORT : MPI_INT;
-        typed_bytes += (me + other) % 2 ? 2 : 4;
+        const int is_short = used && (me + other) % 2;  // MPICH 4.0.2 cannot mix types in place
+        pair_types[other] = is_short ? MPI_SHORT : MPI_INT;
+        typed_bytes += is_short ? 2 : 4;
         byte_offsets[other] = 8 * other;
         ones[other] = 1;
     }
@@ -195,15 +196,14 @@ static void everything(void) {
     overlapping();
 }
 
-/// A line that does not wrap, so its ends have MPI_PROC_NULL for a neighbour; then a directed ring.
+/// A line, whose ends have a block in their buffers for MPI_PROC_NULL too; then a directed ring.
 static void neighborhoods(void) {
     const int periodic = 0;
-    const int neighbours = (rank > 0) + (rank < size - 1);
     EXPECT(MPI_Cart_create(WORLD, 1, &size, &periodic, 0, &comm), "comm=0 new_comm=@line");
     comm_name = "@line";
-    MOVES(12, 12 * neighbours, "");
+    MOVES(12, 24, "");
     IN_ALL_FORMS(Neighbor_allgather, Ineighbor_allgather, out, 3, MPI_INT, in, 3, MPI_INT, comm);
-    MOVES(8 * neighbours, 8 * neighbours, "");
+    MOVES(16, 16, "");
     IN_ALL_FORMS(Neighbor_alltoall, Ineighbor_alltoall, out, 2, MPI_INT, in, 2, MPI_INT, comm);
     EXPECT(MPI_Comm_free(&comm), "comm=@line");
 
@@ -212,7 +212,7 @@ static void neighborhoods(void) {
     MPI_Datatype type = MPI_SHORT;
     EXPECT(MPI_Dist_graph_create_adjacent(WORLD, 1, &previous, &weight, 1, &next, &weight,
                                           MPI_INFO_NULL, 0, &comm),
-           "comm=0 new_comm=@ring");
+           "comm=0 new_comm=@ring partners_in=[%d] partners_out=[%d]", previous, next);
     comm_name = "@ring";
     MOVES(4 * counts[rank], 4 * counts[previous], "");
     IN_ALL_FORMS(Neighbor_allgatherv, Ineighbor_allgatherv, out, counts[rank], MPI_INT, in,

@@ -39,7 +39,7 @@ static void* post_and_complete(void* own) {
     return NULL;
 }
 
-static void relay(void) {
+static void run_relay(void (*meanwhile)(void)) {
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; ++i) {
         desks[i].number = i;
@@ -49,10 +49,24 @@ static void relay(void) {
     for (int i = 0; i < THREADS; ++i) {
         pthread_create(&threads[i], NULL, post_and_complete, &desks[i]);
     }
+    meanwhile();
     for (int i = 0; i < THREADS; ++i) {
         pthread_join(threads[i], NULL);
     }
 }
+
+static void idle(void) {}
+
+static void work_the_switches(void) {
+    for (int i = 0; i < 100; ++i) {
+        MPI_Pcontrol(i % 3);
+        usleep(200);
+    }
+    MPI_Pcontrol(1);
+}
+
+static void relay(void) { run_relay(idle); }
+static void interrupted_relay(void) { run_relay(work_the_switches); }
 
 static long resident_kib(void) {
     long pages = 0;
@@ -106,12 +120,11 @@ static void create_and_free(int count) {
 
 static void wait_for_all(int count) {
     static char buffer[MOST_BYTES];
-    MPI_Request* const requests = malloc(count * sizeof(MPI_Request));
+    static MPI_Request requests[200000];
     for (int i = 0; i < count; i += 2) {
         post(i % 30000, buffer, requests + i);
     }
     MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
-    free(requests);
 }
 
 static void brief_threads(void) { in_batches(start_threads); }
@@ -122,8 +135,8 @@ int main(int argc, char** argv) {
     int provided = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
     note_rank();
-    CHOOSE_SCENARIO(argv, SCENARIO(relay), SCENARIO(brief_threads), SCENARIO(communicators),
-                    SCENARIO(requests));
+    CHOOSE_SCENARIO(argv, SCENARIO(relay), SCENARIO(interrupted_relay), SCENARIO(brief_threads),
+                    SCENARIO(communicators), SCENARIO(requests));
     MPI_Finalize();
     return provided == MPI_THREAD_MULTIPLE ? 0 : 1;
 }

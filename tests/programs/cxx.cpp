@@ -10,17 +10,15 @@ namespace {
 
 void barrier() { EXPECT(MPI_Barrier(WORLD), "comm=0"); }
 
-/// MPI lives from before main() until after it.
-struct Lifetime {
-    Lifetime() noexcept {
-        EXPECT(MPI_Init(nullptr, nullptr), "");
-        note_ring();
-    }
-    ~Lifetime() {
-        barrier();
+/// Made before the tracer starts, so destroyed after anything of the tracer's would be.
+struct Finalizer {
+    ~Finalizer() {
+        MPI_Comm last;
+        EXPECT(MPI_Comm_dup(WORLD, &last), "comm=0 new_comm=@last");
+        EXPECT(MPI_Comm_free(&last), "comm=@last");
         EXPECT(MPI_Finalize(), "");
     }
-} lifetime;
+} finalizer;
 
 void static_destructor() { barrier(); }
 
@@ -58,11 +56,14 @@ void scopes() {
     } catch (const std::runtime_error& error) {
         puts(error.what());
     }
+    MPI_Barrier(WORLD);
 }
 
 }  // namespace
 
-int main(int /*argc*/, char** argv) {
+int main(int argc, char** argv) {
+    EXPECT(MPI_Init(&argc, &argv), "");
+    note_ring();
     CHOOSE_SCENARIO(argv, SCENARIO(static_destructor), SCENARIO(throwing_handler),
                     SCENARIO(scopes));
     print_received();

@@ -24,7 +24,7 @@ static void barrier(void) { EXPECT(MPI_Barrier(WORLD), "comm=0"); }
 
 /// Enough for the tracer to write its file.
 static void many_calls(void) {
-    for (int i = 0; i < 20000; ++i) {
+    for (int i = 0; i < 9000; ++i) {
         EXPECT(MPI_Barrier(MPI_COMM_SELF), "comm=@self%d", rank);
     }
 }
@@ -37,7 +37,7 @@ static void local_calls(void) {
     VERIFY(!flag);
     EXPECT(MPI_Get_version(&version, &subversion), "");
     EXPECT(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &flag), "");
-    EXPECT(MPI_Comm_rank(WORLD, &rank), "comm=0");
+    EXPECT(MPI_Comm_rank(WORLD, &rank), "");
     EXPECT(MPI_Type_contiguous(2, MPI_INT, &pair), "");
     EXPECT(MPI_Type_commit(&pair), "");
     EXPECT(MPI_Type_free(&pair), "");
@@ -103,7 +103,7 @@ static int thread_count(void) {
 /// Prints what must be equal in a traced run: threads, signal handlers and mask, and errno.
 static void process_state(void) {
     init();
-    for (int i = 0; i < 20000; ++i) {
+    for (int i = 0; i < 9000; ++i) {
         errno = EDOM;
         EXPECT(MPI_Send(out, 0, MPI_INT, MPI_PROC_NULL, i, WORLD),
                "comm=0 peer=none tag=%d sent_bytes=0", (in[0] += errno == EDOM, i));

@@ -1,5 +1,6 @@
 #include "tests/support/busy_rounds.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace mpitap::test {
@@ -9,19 +10,21 @@ constexpr std::array<Call, BusyRank::calls_per_round> round{
     Call::Irecv, Call::Test, Call::Test, Call::Test, Call::Isend, Call::Waitall};
 constexpr std::int64_t tags = 30000;
 
-/// `position` is how many calls the program had made before this one, if none was lost.
-void add_call(const Record& call, BusyRank& rank, std::int64_t& position) {
-    const auto fits = [&] {
-        return call.call == round[position % round.size()] &&
-               (call.tag == absent || call.tag == position / std::ssize(round) % tags);
-    };
-    if (!fits() || rank.began != rank.returned) {
+/// `position` is how many calls the program had made before this one. After a break it is unknown
+/// until a call has a tag.
+void add_call(const Record& call, BusyRank& rank, std::optional<std::int64_t>& position) {
+    if (position && (rank.began != rank.returned || call.call != round[*position % round.size()] ||
+                     (call.tag != absent && call.tag != *position / std::ssize(round) % tags))) {
         ++rank.breaks;
-        for (std::int64_t skipped = 0; !fits() && skipped < tags * std::ssize(round); ++skipped) {
-            ++position;
-        }
+        position.reset();
     }
-    ++position;
+    if (!position && call.tag != absent) {
+        position = call.tag * std::ssize(round) +
+                   (std::find(round.begin(), round.end(), call.call) - round.begin());
+    }
+    if (position) {
+        ++*position;
+    }
     ++rank.began;
     rank.returned += call.returned();
 }
@@ -30,7 +33,7 @@ void add_call(const Record& call, BusyRank& rank, std::int64_t& position) {
 
 std::vector<BusyRank> count_rounds(const Trace& trace) {
     std::vector<BusyRank> ranks(trace.job().ranks.size());
-    std::vector<std::int64_t> positions(ranks.size());
+    std::vector<std::optional<std::int64_t>> positions(ranks.size(), 0);
     trace.read({}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             const Kind kind = info(event->call).kind;

@@ -26,8 +26,7 @@ Environment local_transports(Mpi mpi) {
                 {"OMPI_MCA_btl", "self,vader"},
                 {"OMPI_MCA_osc", "^ucx"},
                 {"OMPI_MCA_hwloc_base_binding_policy", "none"},
-                {"PRTE_MCA_hwloc_default_binding_policy", "none"},
-                {"OMPI_MCA_mpi_yield_when_idle", "1"}};
+                {"PRTE_MCA_hwloc_default_binding_policy", "none"}};
     }
     return {{"UCX_TLS", "self,sm"}};
 }
@@ -118,14 +117,18 @@ Command MpiJob::command() const {
     Command command{(spec_.ranks > 0 ? launch : Words{}) + Words{program} + spec_.arguments,
                     spec_.environment, folder_.path(), spec_.timeout};
 
-    std::string preloads = spec_.traced ? library_path() + ":" : "";
-    for (const std::string& preload : spec_.preloads) {
-        preloads.append(preload).append(":");
+    std::string preloads;
+    for (const std::string& preload : (spec_.traced ? Words{library_path()} : Words{}) +
+                                          spec_.preloads +
+                                          (spec_.yields ? Words{preload_path("yield")} : Words{})) {
+        preloads.append(preloads.empty() ? "" : ":").append(preload);
     }
-    // hwloc's plug-ins would bring the system's libstdc++ into C programs.
-    command.environment.merge(Environment{{"LD_PRELOAD", preloads + preload_path("yield")},
-                                          {"HWLOC_PLUGINS_PATH", ""},
-                                          {"TMPDIR", launcher_files_.path()}});
+    command.environment.merge(Environment{
+        {"LD_PRELOAD", preloads},
+        {"OMPI_MCA_mpi_yield_when_idle", spec_.yields ? "1" : "0"},
+        {"HWLOC_PLUGINS_PATH", ""},  // they would bring the system's libstdc++ into C programs
+        {"TMPDIR", launcher_files_.path()},
+    });
     command.environment.merge(local_transports(spec_.mpi));
     return command;
 }

@@ -42,6 +42,8 @@ struct JobSpec {
     Words preloads{};  // paths, loaded after libmpitap.so
     Words launcher_flags{};
     std::chrono::seconds timeout{120};
+    /// A rank gives up its core whenever MPI finds nothing to do, which suits all but busy polling.
+    bool yields = true;
 };
 
 /// One JSON object, for tests that need no JSON library. Strings are bare; the rest is JSON text.

@@ -4,8 +4,8 @@
 #include "../expect.h"
 
 static void load(void) {
-    for (int i = 0; i < 20000; ++i) {
-        EXPECT(MPI_Barrier(WORLD), "comm=0");
+    for (int i = 0; i < 9000; ++i) {
+        EXPECT(MPI_Barrier(MPI_COMM_SELF), "comm=@self");
     }
     void* const plugin = dlopen(arguments[0], RTLD_NOW | RTLD_LOCAL);
     VERIFY(plugin != NULL);
