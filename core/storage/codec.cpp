@@ -3,13 +3,13 @@
 //   shapes   per record: its site + 1, or 0 for a part; a byte of the fields that differ from its
 //            prediction; the change from its lane's last request, if it has one
 //   values   the fields that differ
-//   starts   per event: the time since the last end (one stream) or the last start (several)
-//   lengths  per event: its duration + 1, or 0 if it never returned
+//   times    per event: the time since the last end (one stream) or the last start (several);
+//            its duration + 1, or 0 if it never returned
 //   lanes    per event, if there are several streams: its change of rank, and its thread
 //
 // A head is predicted by the last head from its site, and a part by the part in the same place
-// after that head, so a loop leaves only its times. Numbers are LEB128 varints, zigzagged if they
-// can be negative.
+// after that head, so a loop leaves only its times. Times and values are stored by put_jittery, and
+// other numbers as LEB128 varints, zigzagged if they can be negative.
 #include "core/storage/codec.hpp"
 
 #define ZSTD_STATIC_LINKING_ONLY  // for ZSTD_c_literalCompressionMode
@@ -25,10 +25,10 @@
 namespace mpitap {
 namespace {
 
-enum ColumnId : std::uint8_t { shapes, values, starts, lengths, lanes, column_count };
+enum ColumnId : std::uint8_t { shapes, values, times, lanes, column_count };
 
 /// The most that one record adds to each column.
-constexpr std::array<std::size_t, column_count> worst_bytes{16, 52, 10, 10, 10};
+constexpr std::array<std::size_t, column_count> worst_bytes{16, 64, 24, 10};
 
 struct PackedHeader {
     std::uint32_t records = 0;
@@ -47,11 +47,23 @@ enum Changed : std::uint8_t {
     changed_traits = 128,
 };
 
+std::uint64_t word_at(const Record& record, std::size_t offset) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, reinterpret_cast<const char*>(&record) + offset, sizeof word);
+    return word;
+}
+
 /// The fields from `call` on, as one number.
-std::uint64_t traits_of(const Record& record) {
-    std::uint64_t traits = 0;
-    std::memcpy(&traits, &record.call, sizeof traits);
-    return traits;
+std::uint64_t traits_of(const Record& record) { return word_at(record, offsetof(Record, call)); }
+
+/// In anything but the times and the request.
+[[gnu::always_inline]] inline bool differ_in_values(const Record& left, const Record& right) {
+    const auto difference = [&](std::size_t offset) {
+        return word_at(left, offset) ^ word_at(right, offset);
+    };
+    return (difference(offsetof(Record, sent_bytes)) |
+            difference(offsetof(Record, received_bytes)) | difference(offsetof(Record, peer)) |
+            difference(offsetof(Record, comm)) | difference(offsetof(Record, call))) != 0;
 }
 
 static_assert(offsetof(Record, call) + sizeof(std::uint64_t) == sizeof(Record));
@@ -79,16 +91,14 @@ public:
 
     /// The last event from this site, which `event` is about to replace.
     std::span<const Record> exchange(const Event& event, std::uint32_t site) {
-        // Among few ranks each has its own habits; among many, ranks predict each other.
-        const std::uint32_t lane = lane_of(event);
-        Head& slot = heads_[(site + (lane < few_lanes ? lane * 67 : 0)) % heads_.size()];
+        Head& slot = slot_for(event, site);
         const std::span<const Record> last(slot.record, slot.parts + 1UL);
         slot = {event.head, event.part_count};
-        latest_ = &slot;
         return last;
     }
 
-    void count_part() { ++latest_->parts; }
+    /// For a decoder, which learns of the parts only after the head.
+    void count_part(const Event& event, std::uint32_t site) { ++slot_for(event, site).parts; }
 
     std::uint64_t& last_request(const Event& event) {
         return requests_[lane_of(event) % requests_.size()];
@@ -107,9 +117,14 @@ private:
         return static_cast<std::uint32_t>(event.rank) + event.thread * 5;
     }
 
+    /// Among few ranks each has its own habits; among many, ranks predict each other.
+    Head& slot_for(const Event& event, std::uint32_t site) {
+        const std::uint32_t lane = lane_of(event);
+        return heads_[(site + (lane < few_lanes ? lane * 67 : 0)) % heads_.size()];
+    }
+
     std::array<Head, 1024> heads_{};
     std::array<std::uint64_t, 1024> requests_{};
-    Head* latest_ = nullptr;
 };
 
 /// Uninitialised, so that only the pages in use are resident.
@@ -134,31 +149,21 @@ private:
 using Cursors = std::array<std::uint8_t*, column_count>;
 
 [[gnu::always_inline]] inline void put(std::uint8_t*& out, std::uint64_t number) {
-    // Times hover around 128, so the first two lengths share a path without a branch.
-    if (number < 1U << 14) [[likely]] {
-        const std::uint64_t is_long = number >= 0x80 ? 1 : 0;
-        const auto pair =
-            static_cast<std::uint16_t>((number & 0x7fU) | is_long << 7U | (number >> 7U) << 8U);
-        std::memcpy(out, &pair, sizeof pair);
-        out += 1 + is_long;
-        return;
-    }
-    for (; number >= 0x80; number >>= 7U) {
-        *out++ = static_cast<std::uint8_t>(number | 0x80U);
-    }
+    while (number >= 0x80)
+        [[unlikely]] {
+            *out++ = static_cast<std::uint8_t>(number | 0x80U);
+            number >>= 7U;
+        }
     *out++ = static_cast<std::uint8_t>(number);
 }
 
 [[gnu::always_inline]] inline std::uint64_t take(std::uint8_t*& in) {
-    const std::uint64_t low = in[0];
-    const std::uint64_t high = in[1];
-    if ((low & high) < 0x80) [[likely]] {
-        const std::uint64_t is_long = low >> 7U;
-        in += 1 + is_long;
-        return (low & 0x7fU) | (high << 7U & (0 - is_long));
+    std::uint64_t number = *in++;
+    if (number < 0x80) [[likely]] {
+        return number;
     }
-    std::uint64_t number = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
+    number &= 0x7fU;
+    for (unsigned shift = 7; shift < 64; shift += 7) {
         const std::uint64_t byte = *in++;
         number |= (byte & 0x7fU) << shift;
         if (byte < 0x80) {
@@ -166,6 +171,31 @@ using Cursors = std::array<std::uint8_t*, column_count>;
         }
     }
     return number;
+}
+
+// Whether a number that jitters needs one byte or two cannot be predicted, so its lowest bit says
+// which, and there is no branch. A larger one is `escape` and then a varint.
+constexpr std::uint16_t escape = 0xffff;
+
+[[gnu::always_inline]] inline void put_jittery(std::uint8_t*& out, std::uint64_t number) {
+    const std::uint64_t is_long = number >= 0x80 ? 1 : 0;
+    if (number < escape / 2) [[likely]] {
+        const auto code = static_cast<std::uint16_t>(number * 2 + is_long);
+        std::memcpy(out, &code, sizeof code);
+        out += 1 + is_long;
+    } else {
+        std::memcpy(out, &escape, sizeof escape);
+        out += sizeof escape;
+        put(out, number);
+    }
+}
+
+[[gnu::always_inline]] inline std::uint64_t take_jittery(std::uint8_t*& in) {
+    std::uint16_t code = 0;
+    std::memcpy(&code, in, sizeof code);
+    const unsigned is_long = code & 1U;
+    in += 1 + is_long;
+    return code == escape ? take(in) : (code & (0xffU | (0 - is_long))) >> 1U;
 }
 
 /// The fields that are stored only when they differ, in their stored order.
@@ -190,15 +220,11 @@ std::uint64_t biased(Number value) {
 [[gnu::always_inline]] inline void put_fields(const Record& record, const Record& predicted,
                                               std::uint64_t& last_request, Cursors& out) {
     unsigned changed = record.request != no_request ? has_request : 0;
-    std::uint64_t difference = traits_of(record) ^ traits_of(predicted);
-    each_value(record, predicted, [&](Changed, auto value, auto expected) {
-        difference |= static_cast<std::uint64_t>(value ^ expected);
-    });
-    if (difference != 0) {
+    if (differ_in_values(record, predicted)) {
         each_value(record, predicted, [&](Changed bit, auto value, auto expected) {
             if (value != expected) {
                 changed |= bit;
-                put(out[values], biased(value));
+                put_jittery(out[values], biased(value));
             }
         });
         if (traits_of(record) != traits_of(predicted)) {
@@ -224,7 +250,7 @@ std::uint64_t biased(Number value) {
     if (changed > has_request) {
         each_value(record, predicted, [&](Changed bit, auto& value, auto expected) {
             if ((changed & bit) != 0) {
-                value = static_cast<decltype(expected)>(take(in[values]) - bias);
+                value = static_cast<decltype(expected)>(take_jittery(in[values]) - bias);
             }
         });
         if ((changed & changed_traits) != 0) {
@@ -234,14 +260,35 @@ std::uint64_t biased(Number value) {
     }
 }
 
-const Record& predict_part(std::span<const Record> last_event, const Record* part,
-                           std::size_t position) {
+[[gnu::always_inline]] inline const Record& predict_part(std::span<const Record> last_event,
+                                                         const Record* part, std::size_t position) {
     return position < last_event.size() ? last_event[position] : part[-1];
 }
 
-/// What the next start is counted from. In one stream, calls mostly follow each other.
-std::int64_t time_base(const Record& head, bool one_stream) {
-    return one_stream && head.returned() ? head.end : head.start;
+// Each returns what the next start is counted from: in one stream, calls mostly follow each other.
+// Time that runs backwards wraps around, and so merely takes more bytes.
+
+[[gnu::always_inline]] inline std::uint64_t put_times(const Record& head, std::uint64_t base,
+                                                      bool one_stream, std::uint8_t*& out) {
+    const auto start = static_cast<std::uint64_t>(head.start);
+    const auto end = static_cast<std::uint64_t>(head.end);
+    put_jittery(out, start - base);
+    if (head.end == never || head.end < head.start) [[unlikely]] {
+        put_jittery(out, head.end == never ? 0 : 1);
+        return start;
+    }
+    put_jittery(out, end - start + 1);
+    return one_stream ? end : start;
+}
+
+[[gnu::always_inline]] inline std::uint64_t take_times(Record& head, std::uint64_t base,
+                                                       bool one_stream, std::uint8_t*& in) {
+    const std::uint64_t start = base + take_jittery(in);
+    const std::uint64_t length = take_jittery(in);
+    const std::uint64_t end = start + length - 1;
+    head.start = static_cast<std::int64_t>(start);
+    head.end = length == 0 ? never : static_cast<std::int64_t>(end);
+    return one_stream && length != 0 ? end : start;
 }
 
 [[noreturn]] void refuse() { throw Error(ErrorKind::damaged, "a block's events do not decode"); }
@@ -267,12 +314,13 @@ struct Encoder::State {
     template <bool one_stream, typename Next>
     std::string_view encode(std::size_t records, Next next) {
         check_record_count(records);
-        Cursors out{};
-        for (std::size_t column = 0; column < column_count; ++column) {
-            out[column] = columns[column].reserve(records * worst_bytes[column] + 2);
-        }
+        // Indexed only by constants, so that the cursors stay in registers.
+        const auto reserve = [&](ColumnId column) {
+            return columns[column].reserve(records * worst_bytes[column] + 2);
+        };
+        Cursors out{reserve(shapes), reserve(values), reserve(times), reserve(lanes)};
         context.reset();
-        std::int64_t base = 0;
+        std::uint64_t base = 0;
         std::int32_t last_rank = 0;
         std::uint32_t events = 0;
         for (std::size_t done = 0; done < records; ++events) {
@@ -286,14 +334,7 @@ struct Encoder::State {
                 }
                 last_rank = event.rank;
             }
-            const auto start = static_cast<std::uint64_t>(head.start);
-            put(out[starts], one_stream ? zigzag_difference(head.start, base)
-                                        : start - static_cast<std::uint64_t>(base));
-            put(out[lengths],
-                head.returned()
-                    ? static_cast<std::uint64_t>(std::max(head.end, head.start)) - start + 1
-                    : 0);
-            base = std::max(head.start, time_base(head, one_stream));
+            base = put_times(head, base, one_stream, out[times]);
 
             const std::span<const Record> last = context.exchange(event, head.site);
             std::uint64_t& last_request = context.last_request(event);
@@ -307,7 +348,7 @@ struct Encoder::State {
             done += event.part_count + 1UL;
         }
         event_count = events;
-        return pack(records, out);
+        return pack(records, {out[shapes], out[values], out[times], out[lanes]});
     }
 
     std::string_view pack(std::size_t records, Cursors ends) {
@@ -335,7 +376,7 @@ struct Encoder::State {
                          std::size_t capacity) const {
         // Times are noise: Huffman coding shrinks them, and a search for repeats only costs.
         constexpr int hardly_search = -1000;
-        const bool is_time = column == starts || column == lengths;
+        const bool is_time = column == times;
         ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_compressionLevel, is_time ? hardly_search : 1);
         ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_hashLog, is_time ? 6 : 12);
         ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
@@ -384,7 +425,7 @@ struct Decoder::State {
     Context context;
 
     /// Zeroes follow each column, so that one check for each record keeps reads inside it.
-    static constexpr std::size_t padding = 80;
+    static constexpr std::size_t padding = 96;
 
     PackedHeader unpack(std::string_view packed) {
         PackedHeader header;
@@ -415,19 +456,20 @@ struct Decoder::State {
 
     template <bool one_stream>
     void decode(const PackedHeader& header, Batch& batch) {
-        Cursors in{};
-        Cursors ends{};
-        for (std::size_t column = 0; column < column_count; ++column) {
-            in[column] = columns[column].data();
-            ends[column] = in[column] + header.raw_bytes[column];
-        }
+        Cursors in{columns[shapes].data(), columns[values].data(), columns[times].data(),
+                   columns[lanes].data()};
+        const auto end_of = [&](ColumnId column) {
+            return columns[column].data() + header.raw_bytes[column];
+        };
+        const Cursors ends{end_of(shapes), end_of(values), end_of(times), end_of(lanes)};
         context.reset();
         batch.records.resize(header.records);
         batch.events.resize(header.records);
         Event* next_event = batch.events.data();
         Event event;
         std::span<const Record> last;
-        std::int64_t base = 0;
+        std::uint32_t site = no_site;
+        std::uint64_t base = 0;
         for (Record& record : batch.records) {
             const std::uint64_t site_or_part = take(in[shapes]);
             const bool is_head = site_or_part != 0;
@@ -439,40 +481,27 @@ struct Decoder::State {
                     event.thread = (lane & 1U) != 0 ? take(in[lanes]) : 0;
                 }
                 *next_event++ = event;
-                last = context.exchange(event, static_cast<std::uint32_t>(site_or_part - 1));
+                site = static_cast<std::uint32_t>(site_or_part - 1);
+                last = context.exchange(event, site);
                 take_fields(record, last[0], context.last_request(event), in);
-                take_times(record, base, one_stream, in);
-                base = time_base(record, one_stream);
+                base = take_times(record, base, one_stream, in[times]);
             } else {
                 if (event.head == nullptr) {
                     refuse();
                 }
-                context.count_part();
+                context.count_part(event, site);
                 const std::size_t position = ++next_event[-1].part_count;
                 take_fields(record, predict_part(last, &record, position),
                             context.last_request(event), in);
                 record.start = record.end = 0;
             }
             if (!record.is_known() || is_head != (record.part == Part::head) ||
-                in[shapes] > ends[shapes] || in[values] > ends[values] ||
-                in[starts] > ends[starts] || in[lengths] > ends[lengths] ||
+                in[shapes] > ends[shapes] || in[values] > ends[values] || in[times] > ends[times] ||
                 in[lanes] > ends[lanes]) {
                 refuse();
             }
         }
         batch.events.resize(static_cast<std::size_t>(next_event - batch.events.data()));
-    }
-
-    [[gnu::always_inline]] static void take_times(Record& head, std::int64_t base, bool one_stream,
-                                                  Cursors& in) {
-        const std::uint64_t gap = take(in[starts]);
-        const std::uint64_t length = take(in[lengths]);
-        head.start = one_stream ? add_zigzag(base, gap)
-                                : static_cast<std::int64_t>(static_cast<std::uint64_t>(base) + gap);
-        head.end =
-            length == 0
-                ? never
-                : static_cast<std::int64_t>(static_cast<std::uint64_t>(head.start) + length - 1);
     }
 };
 

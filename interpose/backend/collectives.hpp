@@ -10,7 +10,7 @@ template <typename Arguments>
 class Collective : public Operation<Arguments> {
     MPITAP_OPERATION;
 
-    void describe(Record& head) {
+    MPITAP_HOT void describe(Record& head) {
         const Place* place = this->object();
         head.comm = Base::id_of(place);
         if constexpr (call.has(role::op)) {
@@ -28,7 +28,7 @@ class Collective : public Operation<Arguments> {
         }
     }
 
-    void complete(Record& head, int result) {
+    MPITAP_HOT void complete(Record& head, int result) {
         if constexpr (call.is_persistent()) {
             if (result == MPI_SUCCESS) {
                 head.tag = ledger.objects.count_persistent_collective(head.comm);
@@ -42,7 +42,7 @@ private:
         std::int64_t received;
     };
 
-    Flow flow_at(const Place& place, std::int32_t root) {
+    MPITAP_HOT Flow flow_at(const Place& place, std::int32_t root) {
         constexpr Kind kind = call.kind;
         // In an inter-communicator the root only collects or hands out, and its group idles.
         const bool is_root = place.is_inter() ? root == own_root : root == place.rank;
@@ -78,13 +78,13 @@ private:
         }
     }
 
-    std::int64_t own_block_sent(const Place& place) {
+    MPITAP_HOT std::int64_t own_block_sent(const Place& place) {
         return get<role::send_buffer>(arguments_) == MPI_IN_PLACE
                    ? in_place(place, [&] { return received(place.rank, 1); })
                    : sent(0, 1);
     }
 
-    std::int64_t own_block_received(const Place& place) {
+    MPITAP_HOT std::int64_t own_block_received(const Place& place) {
         return get<role::receive_buffer>(arguments_) == MPI_IN_PLACE
                    ? in_place(place, [&] { return sent(place.rank, 1); })
                    : received(0, 1);
@@ -92,7 +92,7 @@ private:
 
     /// Where MPI_IN_PLACE is not allowed, the other side's arguments need not be valid.
     template <typename OtherSide>
-    std::int64_t in_place(const Place& place, OtherSide other_side) {
+    MPITAP_HOT std::int64_t in_place(const Place& place, OtherSide other_side) {
         bool is_allowed = !place.is_inter();
         if constexpr (call.has(role::root)) {
             is_allowed = is_allowed && get<role::root>(arguments_) == place.rank;
@@ -100,13 +100,13 @@ private:
         return is_allowed ? other_side() : absent;
     }
 
-    std::int64_t sent(int first, int blocks) {
+    MPITAP_HOT std::int64_t sent(int first, int blocks) {
         return bytes_in_blocks(
             first_of<role::send_counts, role::send_count, role::count>(arguments_),
             first_of<role::send_types, role::send_type, role::type>(arguments_), first, blocks);
     }
 
-    std::int64_t received(int first, int blocks) {
+    MPITAP_HOT std::int64_t received(int first, int blocks) {
         return bytes_in_blocks(
             first_of<role::receive_counts, role::receive_count>(arguments_),
             first_of<role::receive_types, role::receive_type, role::type>(arguments_), first,
@@ -115,7 +115,7 @@ private:
 
     /// Counts and types are each one for all blocks, or an array.
     template <typename Counts, typename Types>
-    std::int64_t bytes_in_blocks(Counts counts, Types types, int first, int blocks) {
+    MPITAP_HOT std::int64_t bytes_in_blocks(Counts counts, Types types, int first, int blocks) {
         constexpr bool has_types = !std::is_same_v<Types, MPI_Datatype>;
         if constexpr (!std::is_pointer_v<Counts>) {
             return lookup_.bytes(Lookup::product(counts, blocks), types);

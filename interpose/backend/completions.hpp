@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "interpose/backend/operation.hpp"
+#include "interpose/backend/claims.hpp"
 
 namespace mpitap::families::MPITAP_FAMILY {
 
@@ -18,128 +18,13 @@ std::span<MPI_Request> variables_of(Arguments& arguments) {
     return {first, first != nullptr && count > 0 ? static_cast<std::size_t>(count) : 0};
 }
 
-/// A wait's hold on its requests, by their position in its array.
-class Claims {
-public:
-    explicit Claims(Entry& entry) : entry_(entry), requests_(entry.lane().claims) {}
-    Claims(const Claims&) = delete;
-    Claims& operator=(const Claims&) = delete;
-
-    ~Claims() {
-        if (held_ != 0) {
-            release();
-        }
-    }
-
-    [[nodiscard]] bool are_taken() const { return variables_.data() != nullptr; }
-    [[nodiscard]] std::span<Request* const> requests() const {
-        return {requests_.data(), variables_.size()};
-    }
-
-    /// `handles` is what the variables held before the call.
-    void take(std::span<MPI_Request> variables, const MPI_Request* handles) {
-        if (requests_.size() < variables.size()) [[unlikely]] {
-            requests_.resize(variables.size());
-        }
-        variables_ = variables;
-        RequestTable& table = entry_.thread().ledger.requests;
-        bool missed = false;
-        for (std::size_t position = 0; position < variables.size(); ++position) {
-            Request* request = nullptr;
-            if (handles[position] != mpi->null_request) {
-                request = table.claim_exactly(handle_of(handles[position]), &variables[position]);
-                missed |= request == nullptr;
-                held_ += request != nullptr ? 1 : 0;
-            }
-            requests_[position] = request;
-        }
-        if (missed) [[unlikely]] {
-            take_the_rest(handles);
-        }
-    }
-
-    /// Ends the request at that position, if we know it, and adds its `completed` part.
-    void complete(std::size_t position, const MPI_Status* status, Failure failure = Failure::none) {
-        if (position >= variables_.size() || requests_[position] == nullptr) {
-            return;
-        }
-        const Posting posting = remove(position);
-        Record& outcome = entry_.add_part(
-            {.request = posting.request, .failure = failure, .part = Part::completed});
-        if (status != nullptr && posting.cancelling && was_cancelled(*status)) {
-            outcome.flags = flags::cancelled;  // the status's other fields are stale
-        } else if (posting.yield == Yield::as_posted) {
-            outcome.comm = posting.comm;
-            outcome.peer = posting.peer;
-            outcome.tag = posting.tag;
-            outcome.received_bytes = posting.expected_bytes;
-        } else if (status != nullptr && posting.yield == Yield::status) {
-            outcome.comm = posting.comm;
-            read_status(*status, outcome);
-        } else if (status != nullptr && posting.yield == Yield::bytes_read) {
-            outcome.received_bytes = bytes_in(*status);
-        }
-        note_end(entry_, posting, outcome);
-    }
-
-    /// After a failure, only their handles tell which requests are gone.
-    void complete_freed() {
-        for (std::size_t position = 0; position < variables_.size(); ++position) {
-            if (variables_[position] == mpi->null_request) {
-                complete(position, nullptr);
-            }
-        }
-    }
-
-    Posting remove(std::size_t position) {
-        --held_;
-        return RequestTable::remove(std::exchange(requests_[position], nullptr));
-    }
-
-private:
-    /// Those that were posted by another thread, or copied from the variable that MPI wrote.
-    [[gnu::noinline]] void take_the_rest(const MPI_Request* handles) {
-        const bool is_only_thread = recorder().first_thread()->next == nullptr;
-        for (const bool exactly : {true, false}) {
-            for (std::size_t position = 0;
-                 position < variables_.size() && !(exactly && is_only_thread); ++position) {
-                Request*& request = requests_[position];
-                if (request == nullptr && handles[position] != mpi->null_request) {
-                    const Handle handle = handle_of(handles[position]);
-                    request = find_in_any_table(entry_.thread(), [&](RequestTable& table) {
-                        return exactly ? table.claim_exactly(handle, &variables_[position])
-                                       : table.claim_oldest(handle);
-                    });
-                    held_ += request != nullptr ? 1 : 0;
-                }
-            }
-        }
-    }
-
-    [[gnu::noinline]] void release() {
-        for (std::size_t position = 0; held_ != 0; ++position) {
-            if (requests_[position] != nullptr && variables_[position] == mpi->null_request) {
-                remove(position);  // it ended in an error handler that threw
-            } else if (requests_[position] != nullptr) {
-                RequestTable::release(requests_[position]);
-                --held_;
-            }
-        }
-    }
-
-    Entry& entry_;
-    std::vector<Request*>& requests_;
-    std::span<MPI_Request> variables_;
-    std::size_t held_ = 0;
-};
-
 /// Every form of Wait and Test.
 template <typename Arguments>
 class Completion : public Operation<Arguments> {
     MPITAP_OPERATION;
     static constexpr bool is_poll = call.kind == Kind::test;
 
-    void set_up() {
+    MPITAP_HOT void set_up() {
         Base::set_up();
         if constexpr (call.has(role::statuses)) {
             MPI_Status*& statuses = get<role::statuses>(arguments_);
@@ -165,18 +50,18 @@ class Completion : public Operation<Arguments> {
 
     [[nodiscard]] std::size_t parts() const { return variables_.size(); }
 
-    void describe(Record& /*head*/) {
+    MPITAP_HOT void describe(Record& /*head*/) {
         if (!claims_.are_taken()) {
             claims_.take(variables_, handles_);
         }
         for (const Request* request : claims_.requests()) {
             if (request != nullptr) {
-                entry_.add_part({.request = request->posting.request, .part = Part::awaited});
+                entry_.template add_part<Part::awaited>().request = request->posting.request;
             }
         }
     }
 
-    void complete(Record& /*head*/, int result) {
+    MPITAP_HOT void complete(Record& /*head*/, int result) {
         entry_.clear_parts();
         const bool errors_in_statuses =
             result != MPI_SUCCESS && class_of(result) == MPI_ERR_IN_STATUS;
@@ -206,7 +91,7 @@ class Completion : public Operation<Arguments> {
     }
 
 private:
-    void complete_several(bool errors_in_statuses) {
+    MPITAP_HOT void complete_several(bool errors_in_statuses) {
         auto done = static_cast<int>(variables_.size());
         if constexpr (call.has(role::done_count)) {
             done = *get<role::done_count>(arguments_);
@@ -239,7 +124,7 @@ class Start : public Operation<Arguments> {
 
     [[nodiscard]] std::size_t parts() const { return variables_.size(); }
 
-    void describe(Record& /*head*/) {
+    MPITAP_HOT void describe(Record& /*head*/) {
         std::vector<Handle>& handles = entry_.lane().numbers;
         handles.clear();
         for (MPI_Request variable : variables_) {
@@ -249,7 +134,7 @@ class Start : public Operation<Arguments> {
         }
     }
 
-    void complete(Record& head, int result) {
+    MPITAP_HOT void complete(Record& head, int result) {
         if (result != MPI_SUCCESS) {
             entry_.clear_parts();
             return;
@@ -259,9 +144,8 @@ class Start : public Operation<Arguments> {
             const Handle before = entry_.lane().numbers[position];
             const Handle after = handle_of(variables_[position]);
             if (const Persistent* known = find(before)) {
-                Posting posting = known->posting;
-                posting.request = (++started)->request;
-                open_request(entry_, after, &variables_[position], posting);
+                open_request(entry_, after, &variables_[position], (++started)->request,
+                             [known] { return known->posting; });
                 if (after != before) {  // Open MPI replaces a buffered send that is still in use
                     ledger.persistent.set(after, *known);
                     ledger.persistent.take(before);
@@ -285,7 +169,7 @@ class Mention : public Operation<Arguments> {
 
     [[nodiscard]] std::size_t parts() const { return 1; }
 
-    void describe(Record& /*head*/) {
+    MPITAP_HOT void describe(Record& /*head*/) {
         const MPI_Request* variable = nullptr;
         if constexpr (call.has(role::request)) {
             variable = &get<role::request>(arguments_);
@@ -304,7 +188,7 @@ class Mention : public Operation<Arguments> {
         }
     }
 
-    void complete(Record& /*head*/, int /*result*/) {
+    MPITAP_HOT void complete(Record& /*head*/, int /*result*/) {
         if (subject_ != nullptr) {
             subject_->part = Part::subject;
         }
@@ -320,22 +204,22 @@ class RequestFree : public Operation<Arguments> {
 
     [[nodiscard]] std::size_t parts() const { return 1; }
 
-    void describe(Record& /*head*/) {
+    MPITAP_HOT void describe(Record& /*head*/) {
         const std::span<MPI_Request> variables = variables_of(arguments_);
         claims_.take(variables, variables.data());
         for (const Request* request : claims_.requests()) {
             ledger.persistent.take(handle_of(variables[0]));
             if (request != nullptr) {
-                entry_.add_part({.request = request->posting.request, .part = Part::subject});
+                entry_.template add_part<Part::subject>().request = request->posting.request;
                 is_active_ = true;
             }
         }
     }
 
-    void complete(Record& /*head*/, int result) {
+    MPITAP_HOT void complete(Record& /*head*/, int result) {
         if (result == MPI_SUCCESS && is_active_) {
-            const Posting posting = claims_.remove(0);
-            note_end(entry_, posting, {.request = posting.request, .part = Part::completed});
+            claims_.end(
+                0, {.request = claims_.requests()[0]->posting.request, .part = Part::completed});
         }
     }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/support/text.hpp"
+#include "interpose/backend/absent_functions.hpp"
 #include "interpose/recorder/annotations.hpp"
 #include "interpose/recorder/recorder.hpp"
 
@@ -68,7 +69,12 @@ void* wrapper_for(Call call, void* next) {
     void* wrapper = nullptr;
     if (recorder().is_alive()) {
         shielded([&] {
-            static const Wrappers wrappers = choose_back_end();
+            static const Wrappers wrappers = [] {
+                if (mpi_library() != nullptr) {
+                    withdraw_absent_functions();
+                }
+                return choose_back_end();
+            }();
             recorder().sites().add_next(next);
             if (wrappers != nullptr && is_wanted(info(call))) {
                 wrapper = wrappers(call);

@@ -20,7 +20,7 @@ public:
         : entry_(entry), arguments_(arguments), lookup_(entry.thread().ledger) {}
 
     /// May change the arguments. A receive's status is wanted even if the program ignores it.
-    void set_up() {
+    MPITAP_HOT void set_up() {
         if constexpr (call.has(role::status)) {
             if (get<role::status>(arguments_) == MPI_STATUS_IGNORE) {
                 get<role::status>(arguments_) = &own_status_;
@@ -31,7 +31,7 @@ public:
     [[nodiscard]] std::size_t parts() const { return 0; }
 
     /// Fills in what is known before the call. It is repeated afterwards if a lookup missed.
-    void describe(Record& head) {
+    MPITAP_HOT void describe(Record& head) {
         head.comm = id_of(object());
         if constexpr (call.has(role::peer)) {
             head.peer = peer_of(get<role::peer>(arguments_));
@@ -42,9 +42,11 @@ public:
     }
 
     /// Fills in the rest, whether or not the call succeeded.
-    void complete(Record& /*head*/, int /*result*/) {}
+    MPITAP_HOT void complete(Record& /*head*/, int /*result*/) {}
     /// For a call that makes a request.
-    [[nodiscard]] Posting posting(const Record& head) const { return {.comm = head.comm}; }
+    [[nodiscard]] MPITAP_HOT Posting posting(const Record& head) const {
+        return {.comm = head.comm};
+    }
 
     // For polls.
     std::string_view poll_key() {
@@ -58,7 +60,7 @@ public:
 
 protected:
     /// The communicator, window or file that the call is made on.
-    const Place* object() {
+    MPITAP_HOT const Place* object() {
         if constexpr (call.has(role::comm)) {
             return lookup_.place(get<role::comm>(arguments_));
         } else if constexpr (call.has(role::window)) {

@@ -173,10 +173,17 @@ Shape shape_of(MPI_Comm comm) {
     return shape;
 }
 
-void learn_comm(MPI_Comm comm) {
+/// For a communicator that we did not see being made, such as a spawned job's parent.
+const Place* Lookup::learn_place(MPI_Comm comm, ThreadLedger& cache) {
     if (comm != mpi->null_comm) {
         ledger.objects.define(CommKind::communicator, handle_of(comm), {}, shape_of(comm));
     }
+    return ledger.objects.find(CommKind::communicator, handle_of(comm), cache.places);
+}
+
+const std::int64_t* Lookup::learn_size(MPI_Datatype type, ThreadLedger& cache) {
+    learn_type(type);
+    return ledger.type_sizes.find(handle_of(type), cache.type_sizes);
 }
 
 void learn_type(MPI_Datatype type) {

@@ -18,8 +18,6 @@ Shape shape_of(MPI_Comm comm);
 /// World ranks.
 RankList members_of(MPI_Group group);
 
-/// For a communicator that we did not see being made, such as a spawned job's parent.
-void learn_comm(MPI_Comm comm);
 void learn_type(MPI_Datatype type);
 
 Failure failure_of(int code);
@@ -34,28 +32,26 @@ public:
     void allow_asking() { may_ask_ = true; }
 
     /// Valid until the next one; null if it is unknown.
-    const Place* place(CommKind kind, Handle handle) {
+    MPITAP_HOT const Place* place(CommKind kind, Handle handle) {
         return ledger.objects.find(kind, handle, cache_.places);
     }
 
-    const Place* place(MPI_Comm comm) {
+    MPITAP_HOT const Place* place(MPI_Comm comm) {
         const Place* found = place(CommKind::communicator, handle_of(comm));
         if (found == nullptr && miss()) [[unlikely]] {
-            learn_comm(comm);
-            found = place(CommKind::communicator, handle_of(comm));
+            found = learn_place(comm, cache_);
         }
         return found;
     }
 
     /// Absent if unknown. MPI may ignore the type of an empty buffer, so this does too.
-    std::int64_t bytes(std::int64_t count, MPI_Datatype type) {
+    MPITAP_HOT std::int64_t bytes(std::int64_t count, MPI_Datatype type) {
         if (count <= 0) {
             return count == 0 ? 0 : absent;
         }
         const std::int64_t* size = ledger.type_sizes.find(handle_of(type), cache_.type_sizes);
         if (size == nullptr && miss()) [[unlikely]] {
-            learn_type(type);
-            size = ledger.type_sizes.find(handle_of(type), cache_.type_sizes);
+            size = learn_size(type, cache_);
         }
         return size != nullptr ? product(count, *size) : absent;
     }
@@ -67,6 +63,9 @@ public:
     }
 
 private:
+    [[gnu::cold]] static const Place* learn_place(MPI_Comm comm, ThreadLedger& cache);
+    [[gnu::cold]] static const std::int64_t* learn_size(MPI_Datatype type, ThreadLedger& cache);
+
     bool miss() {
         missed_ = true;
         return may_ask_;

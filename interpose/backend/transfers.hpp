@@ -7,7 +7,7 @@ namespace mpitap::families::MPITAP_FAMILY {
 
 /// The bytes of the call's one buffer, or of its sending one.
 template <typename Arguments>
-std::int64_t buffer_bytes(Arguments& arguments, Lookup& lookup) {
+MPITAP_HOT std::int64_t buffer_bytes(Arguments& arguments, Lookup& lookup) {
     const std::int64_t bytes = lookup.bytes(first_of<role::send_count, role::count>(arguments),
                                             first_of<role::send_type, role::type>(arguments));
     if constexpr (Arguments::call.is_partitioned()) {
@@ -25,13 +25,13 @@ inline void read_arrival(const MPI_Status& status, Record& receive) {
     }
 }
 
-inline Posting posting_of_receive(const Record& receive, bool takes_message,
-                                  bool has_status = true) {
+MPITAP_HOT Posting posting_of_receive(const Record& receive, bool takes_message,
+                                      bool has_status = true) {
     const bool is_empty = receive.peer == proc_null;
     return {.expected_bytes = is_empty ? 0 : absent,
             .comm = receive.comm,
-            .peer = receive.peer,
             .tag = receive.tag,
+            .peer = receive.peer,
             .yield = has_status && !is_empty ? Yield::status : Yield::as_posted,
             .takes_message = takes_message};
 }
@@ -40,14 +40,14 @@ template <typename Arguments>
 class Send : public Operation<Arguments> {
     MPITAP_OPERATION;
 
-    void describe(Record& head) {
+    MPITAP_HOT void describe(Record& head) {
         Base::describe(head);
         head.tag = tag_of(get<role::tag>(arguments_));
         head.sent_bytes = head.peer == proc_null ? 0 : buffer_bytes(arguments_, lookup_);
     }
 
-    [[nodiscard]] Posting posting(const Record& head) const {
-        return {.comm = head.comm, .peer = head.peer, .tag = head.tag};
+    [[nodiscard]] MPITAP_HOT Posting posting(const Record& head) const {
+        return {.comm = head.comm, .tag = head.tag, .peer = head.peer};
     }
 };
 
@@ -62,15 +62,15 @@ public:
 
     [[nodiscard]] std::size_t parts() const { return 1; }
 
-    void describe(Record& head) {
+    MPITAP_HOT void describe(Record& head) {
         Base::describe(head);
-        entry_.add_part({.peer = peer_of(get<role::source>(arguments_)),
-                         .tag = tag_of(get<role::receive_tag>(arguments_)),
-                         .comm = head.comm,
-                         .part = Part::receive_half});
+        Record& half = entry_.template add_part<Part::receive_half>();
+        half.peer = peer_of(get<role::source>(arguments_));
+        half.tag = tag_of(get<role::receive_tag>(arguments_));
+        half.comm = head.comm;
     }
 
-    void complete(Record& head, int result) {
+    MPITAP_HOT void complete(Record& head, int result) {
         if constexpr (!Base::call.is_nonblocking()) {
             if (took_message(result)) {
                 read_arrival(*get<role::status>(arguments_), (&head)[1]);
@@ -78,7 +78,7 @@ public:
         }
     }
 
-    [[nodiscard]] Posting posting(const Record& head) const {
+    [[nodiscard]] MPITAP_HOT Posting posting(const Record& head) const {
         return posting_of_receive((&head)[1], true, isendrecv_fills_status);
     }
 };
@@ -88,12 +88,12 @@ template <typename Arguments>
 class Receive : public Operation<Arguments> {
     MPITAP_OPERATION;
 
-    void describe(Record& head) {
+    MPITAP_HOT void describe(Record& head) {
         Base::describe(head);
         head.tag = tag_of(get<role::tag>(arguments_));
     }
 
-    void complete(Record& head, int result) {
+    MPITAP_HOT void complete(Record& head, int result) {
         if constexpr (call.has(role::status)) {
             if (took_message(result)) {
                 read_arrival(*get<role::status>(arguments_), head);
@@ -107,13 +107,15 @@ class Receive : public Operation<Arguments> {
         }
     }
 
-    Posting posting(const Record& head) {
-        Posting posting = posting_of_receive(head, !call.is_partitioned(), !call.is_partitioned());
+    MPITAP_HOT Posting posting(const Record& head) {
         if constexpr (call.is_partitioned()) {
+            Posting posting = posting_of_receive(head, false, false);
             lookup_.allow_asking();
             posting.expected_bytes = buffer_bytes(arguments_, lookup_);
+            return posting;
+        } else {
+            return posting_of_receive(head, true);
         }
-        return posting;
     }
 
     std::string_view poll_key() {
@@ -131,7 +133,7 @@ template <typename Arguments>
 class MatchedReceive : public Operation<Arguments> {
     MPITAP_OPERATION;
 
-    void describe(Record& head) {
+    MPITAP_HOT void describe(Record& head) {
         const MPI_Message* message = get<role::message>(arguments_);
         if (message != nullptr && *message == mpi->message_from_nobody) {
             head.peer = proc_null;
@@ -144,7 +146,7 @@ class MatchedReceive : public Operation<Arguments> {
         }
     }
 
-    void complete(Record& head, int result) {
+    MPITAP_HOT void complete(Record& head, int result) {
         if constexpr (call.has(role::status)) {
             if (took_message(result)) {
                 read_arrival(*get<role::status>(arguments_), head);
@@ -152,7 +154,7 @@ class MatchedReceive : public Operation<Arguments> {
         }
     }
 
-    [[nodiscard]] Posting posting(const Record& head) const {
+    [[nodiscard]] MPITAP_HOT Posting posting(const Record& head) const {
         return posting_of_receive(head, false);
     }
 };
@@ -161,7 +163,7 @@ template <typename Arguments>
 class OneSided : public Operation<Arguments> {
     MPITAP_OPERATION;
 
-    void describe(Record& head) {
+    MPITAP_HOT void describe(Record& head) {
         Base::describe(head);
         const auto bytes = [&](std::int64_t count, MPI_Datatype type) {
             return lookup_.bytes(head.peer == proc_null ? 0 : count, type);
@@ -191,7 +193,7 @@ template <typename Arguments>
 class GroupEpoch : public Operation<Arguments> {
     MPITAP_OPERATION;
 
-    void complete(Record& head, int result) {
+    MPITAP_HOT void complete(Record& head, int result) {
         if (result != MPI_SUCCESS || head.comm == no_comm) {
             return;
         }
@@ -213,14 +215,14 @@ template <typename Arguments>
 class FileTransfer : public Operation<Arguments> {
     MPITAP_OPERATION;
 
-    void describe(Record& head) {
+    MPITAP_HOT void describe(Record& head) {
         Base::describe(head);
         if constexpr (call.kind == Kind::file_write && call.has(role::count)) {
             head.sent_bytes = buffer_bytes(arguments_, lookup_);
         }
     }
 
-    void complete(Record& head, int result) {
+    MPITAP_HOT void complete(Record& head, int result) {
         if constexpr (call.kind == Kind::file_read && call.has(role::status)) {
             const MPI_Status* status = get<role::status>(arguments_);
             if (result == MPI_SUCCESS && status != nullptr) {
@@ -229,7 +231,7 @@ class FileTransfer : public Operation<Arguments> {
         }
     }
 
-    [[nodiscard]] Posting posting(const Record& head) const {
+    [[nodiscard]] MPITAP_HOT Posting posting(const Record& head) const {
         return {.comm = head.comm,
                 .yield = call.kind == Kind::file_read ? Yield::bytes_read : Yield::nothing};
     }

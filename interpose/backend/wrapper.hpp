@@ -9,7 +9,7 @@
 namespace mpitap::families::MPITAP_FAMILY {
 
 template <typename Arguments>
-auto operation_for(Entry& entry, Arguments& arguments) {
+MPITAP_HOT auto operation_for(Entry& entry, Arguments& arguments) {
     constexpr CallInfo call = Arguments::call;
     constexpr Kind kind = call.kind;
     if constexpr (kind <= Kind::control) {
@@ -51,14 +51,13 @@ auto operation_for(Entry& entry, Arguments& arguments) {
 
 /// Enters the request that a successful call made in the ledger.
 template <typename Arguments, typename Steps>
-[[gnu::always_inline]] inline void note_request(Entry& entry, Arguments& arguments,
-                                                Steps& operation) {
+MPITAP_HOT void note_request(Entry& entry, Arguments& arguments, Steps& operation) {
     const Record& head = entry.head();
     if constexpr (Arguments::call.is_nonblocking()) {
         const MPI_Request* variable = get<role::new_request>(arguments);
-        Posting posting = operation.posting(head);
-        posting.request = head.request;
-        open_request(entry, handle_of(*variable), variable, posting);
+        open_request(
+            entry, handle_of(*variable), variable,
+            head.request, [&]() __attribute__((always_inline)) { return operation.posting(head); });
     } else if constexpr (Arguments::call.is_persistent()) {
         Record started = head;
         started.start = started.end = 0;
@@ -67,13 +66,6 @@ template <typename Arguments, typename Steps>
         ledger.persistent.set(handle_of(*get<role::persistent_request>(arguments)),
                               {started, operation.posting(head)});
     }
-}
-
-template <typename Steps>
-[[gnu::noinline, gnu::cold]] void describe_with_mpi(Entry& entry, Steps& operation) {
-    operation.lookup().allow_asking();
-    entry.clear_parts();
-    operation.describe(entry.head());
 }
 
 /// A few functions return a time or an address, and cannot fail.
@@ -86,7 +78,7 @@ int error_code(Result result) {
 }
 
 template <typename Arguments, typename Next>
-[[gnu::always_inline]] inline auto record_call(Entry& entry, Arguments& arguments, Next next) {
+MPITAP_HOT auto record_call(Entry& entry, Arguments& arguments, Next next) {
     auto operation = operation_for(entry, arguments);
     constexpr bool is_poll = decltype(operation)::is_poll;
     bool repeats_fold = false;
@@ -139,14 +131,17 @@ template <typename Arguments, typename Next>
                 entry.head().failure = failure_of(code);
                 entry.head().request = no_request;
             } else if (operation.lookup().has_missed()) [[unlikely]] {
-                describe_with_mpi(entry, operation);
+                operation.lookup().allow_asking();
+                entry.clear_parts();
+                operation.describe(entry.head());
             }
             operation.complete(entry.head(), code);
             if (code == MPI_SUCCESS) {
                 note_request(entry, arguments, operation);
             }
             // What the tracer does to start up is not the program's computation.
-            entry.finish(Arguments::call.kind == Kind::init ? entry.now() : end);
+            entry.finish(Arguments::call.kind == Kind::init ? entry.now() : end,
+                         code != MPI_SUCCESS);
         });
     }
     return result;
@@ -168,7 +163,9 @@ Result wrapper(Types... values) {
         const bool applies = kind == Kind::local
                                  ? recorder().wants_calls() && !mpitap_note.inside_tracer
                                  : entry || (kind == Kind::control && recorder().is_alive());
-        SideEffects<Given> effects(arguments, entry.caller());
+        SideEffects<Given> effects(arguments, entry && entry.lane().fortran_stack != nullptr
+                                                  ? entry.lane().caller
+                                                  : __builtin_return_address(0));
         const bool is_ready = applies && shielded([&] { effects.before(); });
         const Result result = entry ? record_call(entry, arguments, next) : arguments.pass_to(next);
         if (is_ready && result == MPI_SUCCESS && recorder().is_alive()) {

@@ -133,7 +133,7 @@ const RecorderInterface& recorder() {
     return *loaded;
 }
 
-// We export functions that this process's MPI may lack, which fools a probe for a weak symbol.
+// For a function that the program found in us before any MPI call could have it withdrawn.
 int refuse() {
     constexpr int error_in_every_mpi = 16;
     return error_in_every_mpi;

@@ -25,6 +25,12 @@ Handle handle_of(MpiHandle handle) {
     }
 }
 
+/// A place in a cache of 2^bits entries.
+template <unsigned bits>
+MPITAP_HOT std::size_t slot_of(Handle handle) {
+    return static_cast<std::uint32_t>(handle) * 0x9e3779b1U >> (32 - bits);
+}
+
 template <typename Value>
 using HandleMap = tsl::robin_map<Handle, Value, IntegerHash>;
 
@@ -32,16 +38,16 @@ using HandleMap = tsl::robin_map<Handle, Value, IntegerHash>;
 template <typename Value>
 class HandleTable {
 public:
-    struct Cached {
+    struct alignas(32) Cached {
         Handle handle = 0;
         std::uint64_t generation = 0;
         Value value{};
     };
-    using Cache = std::array<Cached, 256>;
+    using Cache = std::array<Cached, 1U << 7>;
 
     /// Valid until the cache is next used.
-    const Value* find(Handle handle, Cache& cache) const {
-        Cached& cached = cache[IntegerHash()(handle) % cache.size()];
+    MPITAP_HOT const Value* find(Handle handle, Cache& cache) const {
+        Cached& cached = cache[slot_of<7>(handle)];
         if (cached.handle == handle &&
             cached.generation == generation_.load(std::memory_order_relaxed)) [[likely]] {
             return &cached.value;
@@ -74,7 +80,7 @@ public:
     }
 
 private:
-    [[gnu::noinline]] const Value* fill(Handle handle, Cached& cached) const {
+    [[gnu::noinline]] const Value* fill(Handle handle, Cached& cached) const noexcept {
         const Lock lock;
         const auto found = values_.find(handle);
         if (found == values_.end()) {

@@ -45,7 +45,7 @@ class Objects {
 public:
     using Cache = HandleTable<Place>::Cache;
 
-    const Place* find(CommKind kind, Handle handle, Cache& cache) const {
+    MPITAP_HOT const Place* find(CommKind kind, Handle handle, Cache& cache) const {
         return places_.find(key_of(kind, handle), cache);
     }
 

@@ -2,7 +2,7 @@
 
 namespace mpitap {
 
-void note_unusual_end(const Entry& entry, const Posting& posting, const Record& outcome) {
+void note_unusual_end(Thread& thread, bool paused, const Posting& posting, const Record& outcome) {
     RankWriter& writer = recorder().writer();
     if (posting.is_wildcard() && !posting.hidden &&
         writer.records_passed() - posting.records_passed > late_after_records) {
@@ -12,8 +12,8 @@ void note_unusual_end(const Entry& entry, const Posting& posting, const Record& 
             writer.add_late_outcome({posting.request, posting.comm, outcome.peer, outcome.tag});
         }
     }
-    if (entry.is_paused()) {
-        entry.thread().ledger.skipped.count_end(posting, outcome);
+    if (paused) {
+        thread.ledger.skipped.count_end(posting, outcome);
     }
 }
 

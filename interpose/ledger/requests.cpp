@@ -16,75 +16,96 @@ void keep_if(HandleMap<Request*>& map, Condition condition) {
 
 }  // namespace
 
-bool RequestTable::is_mostly_stale(const HandleMap<Request*>& map) const {
+void RequestTable::grow() {
+    Request& request = pool_.emplace_back();
+    request.table = this;
+    request.claimed = true;
+    recycle(&request);
+}
+
+void RequestTable::sort_new_requests() {
+    while (unsorted_.newer != &unsorted_) {
+        Request* const request = unsorted_.newer;
+        Request*& ring = rings_[request->handle];
+        if (ring == nullptr) {
+            ring = allocate();
+            ring->older = ring->newer = ring;
+            ring->first_unclaimed = nullptr;
+        }
+        if (ring->newer != ring && request->variable != nullptr) {
+            by_variable_[handle_of(request->variable)] = request;
+        }
+        request->leave_ring();
+        request->join(*ring);
+    }
+    if (rings_.size() + by_variable_.size() > most_entries_) {
+        drop_stale_entries();
+    }
+}
+
+void RequestTable::drop_stale_entries() {
     constexpr std::size_t slack = 4096;
-    return map.size() > 2 * open_ + slack;
+    keep_if(rings_, [this](Handle, Request* ring) {
+        const bool in_use = ring->newer != ring;
+        if (!in_use) {
+            recycle(ring);
+        }
+        return in_use;
+    });
+    keep_if(by_variable_, [](Handle variable, const Request* request) {
+        return request->sentinel != nullptr && handle_of(request->variable) == variable;
+    });
+    most_entries_ = 2 * (rings_.size() + by_variable_.size()) + slack;
 }
 
-Request* RequestTable::add_ring(Handle handle) {
-    if (is_mostly_stale(rings_)) {
-        keep_if(rings_, [this](Handle, Request* sentinel) {
-            const bool in_use = sentinel->newer != sentinel;
-            if (!in_use) {
-                recycle(sentinel);
-            }
-            return in_use;
-        });
+Request* RequestTable::ring_of(Handle handle) {
+    if (unsorted_.newer != &unsorted_) {
+        sort_new_requests();
     }
-    Request* sentinel = new (allocate()) Request;
-    rings_.emplace(handle, sentinel);
-    return sentinel;
+    const auto found = rings_.find(handle);
+    return found != rings_.end() && found->second->newer != found->second ? found->second : nullptr;
 }
 
-void RequestTable::index(Request* request) {
-    if (by_variable_.insert_or_assign(handle_of(request->variable), request).second &&
-        is_mostly_stale(by_variable_)) {
-        keep_if(by_variable_, [](Handle variable, const Request* indexed) {
-            return indexed->sentinel != nullptr && handle_of(indexed->variable) == variable;
-        });
+Request* RequestTable::search(Handle handle, const void* variable) {
+    Request* const ring = ring_of(handle);
+    if (ring == nullptr) {
+        return nullptr;
     }
-}
-
-Request* RequestTable::find_older(Request* sentinel, const void* variable) {
-    const auto fits = [&](const Request* request) {
-        return request->sentinel == sentinel && request->variable == variable && !request->claimed;
-    };
     const auto indexed = by_variable_.find(handle_of(variable));
-    if (indexed != by_variable_.end() && fits(indexed->second)) {
+    if (indexed != by_variable_.end() && indexed->second->is_free_at(handle, variable)) {
         return indexed->second;
     }
-    return fits(sentinel->newer) ? sentinel->newer : nullptr;
+    return ring->newer->is_free_at(handle, variable) ? ring->newer : nullptr;
 }
 
 Request* RequestTable::claim_oldest(Handle handle) {
     const SpinLock lock(locked_);
-    const auto found = rings_.find(handle);
-    if (found == rings_.end()) {
+    Request* const ring = ring_of(handle);
+    if (ring == nullptr) {
         return nullptr;
     }
-    Request* const sentinel = found->second;
-    Request* request = sentinel->first_unclaimed;
-    if (request == nullptr || request == sentinel) {
-        request = sentinel->newer;
+    Request* request = ring->first_unclaimed;
+    if (request == nullptr || request == ring) {
+        request = ring->newer;
     }
-    while (request != sentinel && request->claimed) {
+    while (request != ring && request->claimed) {
         request = request->newer;
     }
-    if (request == sentinel) {
+    if (request == ring) {
         return nullptr;
     }
     request->claimed = true;
-    return sentinel->first_unclaimed = request;
+    return ring->first_unclaimed = request;
 }
 
 std::uint64_t RequestTable::mention(Handle handle, const void* variable, bool cancelling) {
     const SpinLock lock(locked_);
-    const auto found = rings_.find(handle);
-    if (found == rings_.end() || found->second->newer == found->second) {
+    Request* const ring = ring_of(handle);
+    if (ring == nullptr) {
         return no_request;
     }
-    Request* exact = find_older(found->second, variable);
-    Posting& posting = (exact != nullptr ? exact : found->second->newer)->posting;
+    Request* const exact = search(handle, variable);
+    Posting& posting = (exact != nullptr ? exact : ring->newer)->posting;
     posting.cancelling |= cancelling;
     return posting.request;
 }

@@ -28,9 +28,10 @@ struct Posting {
     std::uint64_t request = no_request;
     std::int64_t expected_bytes = absent;  // for Yield::as_posted
     std::uint64_t records_passed = 0;      // by the writer, when a wildcard was posted
+    // Not in a Record's order, or two fresh fields of one would be read at once, which stalls.
     std::uint32_t comm = no_comm;
-    std::int32_t peer = absent;
     std::int32_t tag = absent;
+    std::int32_t peer = absent;
     Yield yield = Yield::nothing;
     bool takes_message = false;  // it has a place among the receives of some channel
     bool hidden = false;         // posted in a pause, and not yet mentioned in the trace
@@ -41,9 +42,10 @@ struct Posting {
 
 class RequestTable;
 
-/// A link in the ring of the requests that share a handle. Each ring also has a sentinel.
+/// A link in a ring of requests. Each ring also has a sentinel.
 struct Request {
     Posting posting;
+    Handle handle = 0;
     const void* variable = nullptr;
     Request* older = this;
     Request* newer = this;
@@ -51,36 +53,56 @@ struct Request {
     Request* first_unclaimed = nullptr;  // of a sentinel: none older is unclaimed
     RequestTable* table = nullptr;
     bool claimed = false;
-};
 
-/// The requests that one thread has posted; any thread may claim them.
-class RequestTable {
-public:
-    void post(Handle handle, const void* variable, const Posting& posting) {
-        const SpinLock lock(locked_);
-        const auto found = rings_.find(handle);
-        Request* sentinel = found != rings_.end() ? found->second : add_ring(handle);
-        Request* request = allocate();
-        Request* newest = sentinel->older;
-        *request = {posting, variable, newest, sentinel, sentinel, nullptr, this, false};
-        newest->newer = sentinel->older = request;
-        ++open_;
-        if (newest != sentinel) {
-            index(request);
+    MPITAP_HOT void join(Request& ring) {
+        older = ring.older;
+        newer = sentinel = &ring;
+        older->newer = this;
+        ring.older = this;
+    }
+
+    MPITAP_HOT void leave_ring() const {
+        older->newer = newer;
+        newer->older = older;
+        if (sentinel->first_unclaimed == this) {
+            sentinel->first_unclaimed = newer;
         }
     }
 
-    /// The newest unclaimed request that MPI wrote to that variable.
-    Request* claim_exactly(Handle handle, const void* variable) {
+    [[nodiscard]] MPITAP_HOT bool is_free_at(Handle wanted, const void* address) const {
+        return variable == address && handle == wanted && !claimed;
+    }
+};
+
+/// The requests that one thread has posted; any thread may claim them.
+///
+/// Most are waited for in the variable that they were posted to, and a small cache finds those.
+/// Only when it misses are the new ones sorted into a ring for each handle.
+class RequestTable {
+public:
+    RequestTable() { recent_.fill(&unsorted_); }
+    RequestTable(const RequestTable&) = delete;
+    RequestTable& operator=(const RequestTable&) = delete;
+
+    /// `make` fills in the posting in place: copying a fresh one would stall the processor.
+    template <typename Make>
+    MPITAP_HOT void post(Handle handle, const void* variable, Make make) {
         const SpinLock lock(locked_);
-        const auto found = rings_.find(handle);
-        if (found == rings_.end()) {
-            return nullptr;
-        }
-        Request* sentinel = found->second;
-        Request* request = sentinel->older;
-        if (request == sentinel || request->variable != variable || request->claimed) {
-            request = find_older(sentinel, variable);
+        Request* const request = allocate();
+        request->handle = handle;
+        request->variable = variable;
+        request->claimed = false;
+        request->join(unsorted_);
+        recent_at(variable) = request;
+        make(request->posting);
+    }
+
+    /// The newest unclaimed request that MPI wrote to that variable.
+    MPITAP_HOT Request* claim_exactly(Handle handle, const void* variable) {
+        const SpinLock lock(locked_);
+        Request* request = recent_at(variable);
+        if (!request->is_free_at(handle, variable)) [[unlikely]] {
+            request = search(handle, variable);
         }
         if (request != nullptr) {
             request->claimed = true;
@@ -101,46 +123,49 @@ public:
     }
 
     /// Ends a claimed request.
-    static Posting remove(Request* request) {
+    MPITAP_HOT static void remove(Request* request) {
         RequestTable& table = *request->table;
         const SpinLock lock(table.locked_);
-        request->older->newer = request->newer;
-        request->newer->older = request->older;
-        if (request->sentinel->first_unclaimed == request) {
-            request->sentinel->first_unclaimed = request->newer;
-        }
+        request->leave_ring();
         table.recycle(request);
-        --table.open_;
-        return request->posting;
     }
 
     /// Appends the receives that a pause has hidden, which then are hidden no more.
     void reveal_hidden_receives(std::vector<Record>& parts);
 
 private:
-    Request* allocate() {
+    MPITAP_HOT Request*& recent_at(const void* variable) {
+        return recent_[handle_of(variable) / sizeof(int) % recent_.size()];
+    }
+
+    MPITAP_HOT Request* allocate() {
         if (unused_ == nullptr) [[unlikely]] {
-            return &pool_.emplace_back();
+            grow();
         }
         return std::exchange(unused_, unused_->newer);
     }
 
-    void recycle(Request* request) {
+    /// It stays claimed, so that a stale pointer to it finds nothing.
+    MPITAP_HOT void recycle(Request* request) {
         request->sentinel = nullptr;
         request->newer = std::exchange(unused_, request);
     }
 
-    Request* add_ring(Handle handle);
-    void index(Request* request);
-    Request* find_older(Request* sentinel, const void* variable);
-    [[nodiscard]] bool is_mostly_stale(const HandleMap<Request*>& map) const;
+    void grow();
+    void sort_new_requests();
+    void drop_stale_entries();
+    /// The sentinel of a ring that is not empty, or null.
+    Request* ring_of(Handle handle);
+    Request* search(Handle handle, const void* variable);
 
     std::atomic<bool> locked_ = false;
-    // Handles and variables recur, so entries of both maps stay until most of them are stale.
+    Request* unused_ = nullptr;
+    Request unsorted_;
+    std::array<Request*, 1024> recent_{};
+    // Handles and variables recur, so entries of both maps stay until there are many.
     HandleMap<Request*> rings_;
     HandleMap<Request*> by_variable_;  // those that were not alone in their ring
-    Request* unused_ = nullptr;
-    std::size_t open_ = 0;
+    std::size_t most_entries_ = 0;
     std::deque<Request> pool_;
 };
 

@@ -78,7 +78,7 @@ const char* annotate(Annotation what, std::string_view name, double amount,
         }
         const auto [text, id] = intern(shortened(name), entry.thread());
         lasting_name = text.data();
-        const auto describe = [&, id = id]() -> Record& {
+        const auto describe = [&, id = id ]() __attribute__((always_inline))->Record& {
             Record& head = entry.prepare();
             head.tag = id;
             if (what >= Annotation::counter) {

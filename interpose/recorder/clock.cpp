@@ -40,7 +40,7 @@ std::int64_t read_ns(clockid_t which) {
 
 const bool uses_counter = counter_is_invariant();
 
-std::int64_t monotonic_ns() { return read_ns(CLOCK_MONOTONIC); }
+std::int64_t monotonic_ns() noexcept { return read_ns(CLOCK_MONOTONIC); }
 
 Anchor anchor() {
     // An interrupt may fall between the readings, so the narrowest of a few brackets wins.

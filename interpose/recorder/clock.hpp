@@ -8,9 +8,9 @@
 namespace mpitap::clock {
 
 /// Whether ticks are the cycle counter's, or else CLOCK_MONOTONIC's nanoseconds.
-extern const bool uses_counter;
+[[gnu::visibility("hidden")]] extern const bool uses_counter;
 
-std::int64_t monotonic_ns();
+[[gnu::cold]] std::int64_t monotonic_ns() noexcept;
 
 inline std::int64_t read_counter() {
 #if defined(__x86_64__)
@@ -22,7 +22,7 @@ inline std::int64_t read_counter() {
 #endif
 }
 
-inline std::int64_t ticks() {
+[[gnu::always_inline]] inline std::int64_t ticks() {
     if (uses_counter) [[likely]] {
         return read_counter();
     }

@@ -7,6 +7,9 @@
 
 #include "interpose/front/contract.hpp"
 
+/// On the path of the usual call.
+#define MPITAP_HOT [[gnu::always_inline]] inline
+
 namespace mpitap {
 
 /// Held on every slow path. It also hides that path from the program: errno is put back, and the
@@ -42,22 +45,17 @@ class SpinLock {
 public:
     static inline std::atomic<bool> needed = false;
 
-    explicit SpinLock(std::atomic<bool>& held)
-        : held_(needed.load(std::memory_order_relaxed) ? &held : nullptr) {
-        while (held_ != nullptr && held_->exchange(true, std::memory_order_acquire)) {
-            sched_yield();
-        }
+    MPITAP_HOT explicit SpinLock(std::atomic<bool>& held) : held_(held) {
+        while (needed.load(std::memory_order_relaxed) &&
+               held.exchange(true, std::memory_order_acquire))
+            [[unlikely]] { sched_yield(); }
     }
     SpinLock(const SpinLock&) = delete;
     SpinLock& operator=(const SpinLock&) = delete;
-    ~SpinLock() {
-        if (held_ != nullptr) {
-            held_->store(false, std::memory_order_release);
-        }
-    }
+    MPITAP_HOT ~SpinLock() { held_.store(false, std::memory_order_release); }
 
 private:
-    std::atomic<bool>* held_;
+    std::atomic<bool>& held_;
 };
 
 }  // namespace mpitap

@@ -40,7 +40,7 @@ void collect_skipped(Thread& thread, std::vector<Record>& parts) {
 
 void change_pause(PauseRequest request, const void* return_address) {
     Entry entry(Call::pause, return_address, Concern::milestone);
-    if (!entry || entry.thread().annotations == Mode::ignored) {
+    if (!entry || entry.thread().mode(Concern::annotation) == Mode::ignored) {
         return;
     }
     Thread& own = entry.thread();
@@ -78,13 +78,14 @@ void control(int level, const void* return_address) {
                      return_address);
     } else if (level == 2) {
         if (const Entry entry(Call::flush, return_address, Concern::milestone); entry) {
-            entry.flush();
+            const Lock lock;
+            entry.lane().recording.flush();
         }
     }
 }
 
 void catch_up_after_pause(Thread& thread, const void* return_address) {
-    if (thread.annotations != Mode::recorded) {
+    if (thread.mode(Concern::annotation) != Mode::recorded) {
         thread.was_paused = true;
         return;
     }

@@ -125,7 +125,7 @@ void Recorder::retire_thread(Thread& thread) {
 
 Lane& Recorder::add_inner_lane(Thread& thread, Lane& outer) {
     const Lock lock;
-    outer.inner = std::make_unique<Lane>(*vector_, *writer_, outer.depth + 1);
+    outer.inner = std::make_unique<Lane>(thread, *vector_, *writer_, outer.depth + 1);
     outer.inner->recording.adopt({thread.number, outer.inner->depth});
     return *outer.inner;
 }
@@ -133,12 +133,13 @@ Lane& Recorder::add_inner_lane(Thread& thread, Lane& outer) {
 void Recorder::copy_state(Thread& thread) const {
     thread.epoch = epoch;
     const Mode wanted = paused_ ? Mode::counted : Mode::recorded;
-    thread.annotations = selected_ ? wanted : Mode::ignored;
-    thread.calls = wants_calls() ? wanted : Mode::ignored;
-    thread.local_calls = settings_.level == Level::all && !paused_ ? thread.calls : Mode::ignored;
-    thread.writes_through = exiting_;
+    const auto mode_if = [wanted](bool condition) { return condition ? wanted : Mode::ignored; };
+    thread.modes = {mode_if(wants_calls()),
+                    mode_if(wants_calls() && settings_.level == Level::all && !paused_),
+                    mode_if(selected_), Mode::recorded};
+    thread.outermost.writes_through = exiting_;
     if (thread.sites.unloads != unloads_) {
-        thread.sites = {{}, {}, unloads_};
+        thread.sites = {.unloads = unloads_};
     }
 }
 

@@ -90,7 +90,7 @@ Recorder& recorder();
 
 /// Runs the tracer's own work, whose failure must not reach the program. Returns whether it ran.
 template <typename Work>
-[[gnu::always_inline]] inline bool shielded(Work work) {
+MPITAP_HOT bool shielded(Work work) {
     try {
         work();
         return true;

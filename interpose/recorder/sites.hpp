@@ -28,8 +28,18 @@ struct Caller {
 
 /// One thread's share.
 struct SiteCache {
-    HandleMap<Caller> callers;        // by return address
-    HandleMap<std::uint32_t> stacks;  // by a hash of return addresses
+    struct Recent {
+        const void* address = nullptr;
+        std::uint32_t site = no_site;
+    };
+
+    MPITAP_HOT Recent& recent_at(const void* address) {
+        return recent[slot_of<9>(handle_of(address))];
+    }
+
+    std::array<Recent, 1U << 9> recent{};  // of Origin::program
+    HandleMap<Caller> callers{};           // by return address
+    HandleMap<std::uint32_t> stacks{};     // by a hash of return addresses
     std::uint64_t unloads = 0;
 };
 
@@ -38,8 +48,17 @@ public:
     explicit Sites(int frames);
 
     Caller caller_at(const void* address, SiteCache& cache) {
+        SiteCache::Recent& recent = cache.recent_at(address);
+        if (recent.address == address) {
+            return {recent.site};
+        }
         const auto found = cache.callers.find(handle_of(address));
-        return found != cache.callers.end() ? found->second : classify(address, cache);
+        const Caller caller =
+            found != cache.callers.end() ? found->second : classify(address, cache);
+        if (caller.site != no_site) {
+            recent = {address, caller.site};
+        }
+        return caller;
     }
 
     /// For a call that is to be recorded, whatever its origin.

@@ -20,14 +20,30 @@ enum class Mode : std::uint8_t {
     ignored,
 };
 
+/// What decides whether a call is recorded.
+enum class Concern : std::uint8_t {
+    call,
+    local_call,
+    annotation,
+    milestone,  // the start and end of MPI, a pause, a resume: recorded even when calls are not
+};
+
 /// A thread's state at one depth of nesting. Calls from a callback have a stream of their own,
 /// so a stream that is serialized never has an open call.
 struct Lane {
-    Lane(StaticVector& vector, RankWriter& writer, std::uint32_t nesting)
-        : depth(nesting), recording(&vector, &writer) {}
+    Lane(Thread& owner, StaticVector& vector, RankWriter& writer, std::uint32_t nesting)
+        : blank_head{.end = never, .flags = nesting > 0 ? flags::nested : std::uint8_t{0}},
+          thread(owner),
+          depth(nesting),
+          recording(&vector, &writer) {}
 
-    const void* open_call = nullptr;  // its place on the stack
+    const Record blank_head;
+    Thread& thread;
+    const void* open_call = nullptr;      // its caller's stack pointer
+    const void* fortran_stack = nullptr;  // likewise, of the routine that the call came through
+    const void* caller = nullptr;         // the program's return address, for a site's first call
     Call call{};
+    bool writes_through = false;  // the process is exiting, so each event goes out at once
     std::uint32_t depth;
     Stream recording;
     Stream discarding{nullptr, nullptr};
@@ -41,17 +57,17 @@ struct Lane {
 
 /// A thread that has called the tracer. When it exits, the next new thread takes this over.
 struct Thread {
-    Thread(StaticVector& vector, RankWriter& writer) : outermost(vector, writer, 0) {}
+    Thread(StaticVector& vector, RankWriter& writer) : outermost(*this, vector, writer, 0) {}
+
+    [[nodiscard]] Mode mode(Concern concern) const {
+        return modes[static_cast<std::size_t>(concern)];
+    }
 
     // Copies of the recorder's state, as of `epoch`.
     std::uint64_t epoch = 0;
-    Mode calls = Mode::ignored;
-    Mode local_calls = Mode::ignored;
-    Mode annotations = Mode::ignored;
-    bool writes_through = false;  // the process is exiting, so each event goes out at once
-
-    SiteCache sites;
+    std::array<Mode, 4> modes{};  // by Concern
     Lane outermost;
+    SiteCache sites;
     ThreadLedger ledger;
 
     std::uint32_t number = 0;
