@@ -158,7 +158,7 @@ TEST_CASE("a file-size limit raises no SIGXFSZ") {
 
 TEST_CASE("a file-size limit too small for the static vector") {
     JobSpec spec = busy();
-    spec.arguments = Words{"--fsize=100000", program_path(spec.program), "rounds", "100"};
+    spec.arguments = Words{"--fsize=200000", program_path(spec.program), "rounds", "100"};
     spec.program = "/usr/bin/prlimit";
     spec.ranks = 0;
     spec.environment["UCX_TLS"] = "self";
@@ -171,7 +171,7 @@ TEST_CASE("a file-size limit too small for the static vector") {
 }
 
 TEST_CASE("a file system that cannot map files costs a clean job nothing") {
-    const MpiJob job(busy());
+    const MpiJob job(busy({{"UCX_MEM_EVENTS", "no"}}));  // UCX would patch over bad_disk's mmap
     start_fault(job, "unmappable");
     check_one_line(run_to_the_end(job), "cannot map");
     check_nothing_lost(job);
