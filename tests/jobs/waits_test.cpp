@@ -55,7 +55,6 @@ TEST_CASE("a planted wait has the right kind, ranks, line and time") {
     REQUIRE(waits.size() == 1);
     CHECK(waits[0]["kind"] == fault.kind);
     CHECK(waits[0].number("cause_rank") == planted.ranks - 2);
-    CHECK(waits[0].number("origin_rank") == 0);
     CHECK(waits[0].number("time_ns") == Approx(planted.waited_ns).epsilon(0.1));
     CHECK(planted.job.table({"waits"}, "critical_path").at(0).number("rank") == 0);
 

@@ -179,8 +179,8 @@ Tracked* Channels::wildcard_before(const Channel& channel, std::uint64_t order) 
         return nullptr;
     }
     for (const auto& [sender, tag] : {std::pair{any, key.tag}, {any, any}, {key.sender, any}}) {
-        const auto found = channels_.find({key.comm, sender, key.receiver, tag, key.partitioned});
-        Tracked* wildcard = found != channels_.end() ? found->second->receives.first : nullptr;
+        const Channel* found = find({key.comm, sender, key.receiver, tag, key.partitioned});
+        Tracked* wildcard = found != nullptr ? found->receives.first : nullptr;
         if (wildcard != nullptr && wildcard->order < order) {
             return wildcard;
         }

@@ -53,6 +53,10 @@ public:
     void close(Tracked& op);
     /// Drops one that has a place, and keeps the place.
     void evict(Tracked& op);
+    [[nodiscard]] const Channel* find(const ChannelKey& key) const {
+        const auto found = channels_.find(key);
+        return found != channels_.end() ? found->second : nullptr;
+    }
     /// Decides all that are left, which must be closed.
     void finish();
 

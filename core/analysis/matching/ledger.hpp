@@ -47,7 +47,7 @@ public:
     Tracked& make() {
         Tracked* op = operations_.reuse();
         const std::uint32_t slot = op->order == 0 ? slots_++ : op->slot;
-        op = new (op) Tracked;
+        operations_.reset(op);
         op->slot = slot;
         op->order = next_order();
         op->holds = 1;
@@ -116,6 +116,8 @@ public:
     }
     void tell(const Collective& collective) const;
 
+    /// The most that were ever in flight.
+    [[nodiscard]] std::size_t slots() const { return slots_; }
     [[nodiscard]] std::size_t in_flight() const { return operations_.in_use(); }
     /// Those that still wait for their end or their match, in no order.
     std::vector<Tracked*> unfinished();

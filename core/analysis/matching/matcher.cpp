@@ -8,6 +8,7 @@
 #include "core/analysis/matching/placement.hpp"
 #include "core/analysis/matching/postings.hpp"
 #include "core/analysis/matching/requests.hpp"
+#include "core/analysis/matching/scout.hpp"
 
 namespace mpitap {
 
@@ -19,12 +20,11 @@ public:
     State(const Job& job, std::span<Listener* const> listeners, Selection selection,
           std::size_t capacity);
 
-    void feed(const Event& event);
+    void feed(std::span<const Event> events);
     MatchCounts finish();
 
 private:
     struct Rank {
-        matching::Requests requests;
         std::int64_t next_gap_ns = never;
         std::int64_t gaps_end_ns = 0;  // of those that have begun
     };
@@ -34,6 +34,7 @@ private:
         return {reinterpret_cast<const Operation* const*>(ops.data()), ops.size()};
     }
 
+    void feed(const Event& event);
     void interpret(const Event& event);
     void post_call(const Event& event);
     void post_probe(const Event& event);
@@ -57,6 +58,8 @@ private:
     matching::Visibility visibility_;
     matching::Placement placement_;
     std::vector<Rank> ranks_;
+    std::vector<matching::Requests> requests_;  // by rank
+    matching::Scout scout_;
     // Of the event at hand.
     CallSpan call_;
     std::vector<Tracked*> posted_;
@@ -73,7 +76,8 @@ Matcher::State::State(const Job& job, std::span<Listener* const> listeners, Sele
       ledger_(listeners),
       visibility_(job),
       placement_(job, ledger_, visibility_),
-      ranks_(job.ranks.size()) {
+      ranks_(job.ranks.size()),
+      requests_(job.ranks.size()) {
     for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
         ranks_[rank].next_gap_ns = job.ranks[rank].gaps.empty() ? never : 0;
     }
@@ -108,6 +112,19 @@ inline void Matcher::State::feed(const Event& event) {
     }
     if (ledger_.in_flight() > shed_at_) {
         shed();
+    }
+}
+
+void Matcher::State::feed(std::span<const Event> events) {
+    while (!events.empty()) {
+        const auto next = events.first(std::min(events.size(), matching::Scout::reach));
+        if (ledger_.slots() > cached_operations) {
+            scout_.explore(next, requests_, placement_.channels());
+        }
+        for (const Event& event : next) {
+            feed(event);
+        }
+        events = events.subspan(next.size());
     }
 }
 
@@ -166,7 +183,7 @@ inline Tracked& Matcher::State::post(const Event& event, const Record& record, C
 }
 
 inline void Matcher::State::open_request(Tracked& first) {
-    if (Tracked* displaced = ranks_[first.rank].requests.add(first)) {
+    if (Tracked* displaced = requests_[first.rank].add(first)) {
         abandon(displaced, Closing::unseen);
     }
 }
@@ -204,7 +221,7 @@ inline void Matcher::State::post_call(const Event& event) {
 }
 
 void Matcher::State::post_probe(const Event& event) {
-    matching::Requests& requests = ranks_[event.rank].requests;
+    matching::Requests& requests = requests_[event.rank];
     if (event->returned() && event->is(flags::folded)) {
         requests.note_failed_probes(call_, *event.head);
         return;
@@ -216,7 +233,7 @@ void Matcher::State::post_probe(const Event& event) {
 }
 
 inline void Matcher::State::end_requests(const Event& event) {
-    matching::Requests& requests = ranks_[event.rank].requests;
+    matching::Requests& requests = requests_[event.rank];
     const Kind kind = info(event->call).kind;
     for (const Record& part : event.parts()) {
         if (part.part == Part::completed) {
@@ -242,7 +259,7 @@ inline void Matcher::State::end_requests(const Event& event) {
 
 inline void Matcher::State::end_request(std::int32_t rank, const Record& part, Closing closing) {
     const bool cancelled = part.is(flags::cancelled);
-    Tracked* first = ranks_[rank].requests.take(part.request);
+    Tracked* first = requests_[rank].take(part.request);
     if (first == nullptr && cancelled) {
         // Its posting was counted on some channel that we cannot name.
         visibility_.lose_count(rank, Side::receive, {}, ledger_.next_order());
@@ -277,7 +294,7 @@ void Matcher::State::resume(const Event& event) {
             skip(event, part);
         }
     }
-    for (Tracked* op : ranks_[event.rank].requests.all()) {
+    for (Tracked* op : requests_[event.rank].all()) {
         op->outlived_pause = true;
     }
 }
@@ -331,7 +348,7 @@ void Matcher::State::pass_gaps(std::int32_t rank, std::int64_t now) {
         for (const Side side : {Side::send, Side::receive, Side::collective}) {
             visibility_.lose_count(rank, side, {}, ledger_.next_order());
         }
-        for (Tracked* op : state.requests.all()) {
+        for (Tracked* op : requests_[rank].all()) {
             op->cancel_asked = op->cancel_asked || op->side == Side::receive;  // for all we know
         }
     }
@@ -366,7 +383,7 @@ void Matcher::State::shed() {
     placement_.evict(hoarded);
     for (Tracked* op : hoarded) {
         if (!op->closed) {
-            abandon(ranks_[op->rank].requests.take(op->request), Closing::unseen);
+            abandon(requests_[op->rank].take(op->request), Closing::unseen);
         }
         ledger_.release(*op);
     }
@@ -380,9 +397,9 @@ MatchCounts Matcher::State::finish() {
             pass_gaps(rank, never);
         }
         const bool hidden = visibility_.is_paused(rank) || !job_.ranks[rank].gaps.empty();
-        for (Tracked* first : ranks_[rank].requests.all()) {
+        for (Tracked* first : requests_[rank].all()) {
             first->outlived_pause = first->outlived_pause || visibility_.is_paused(rank);
-            abandon(ranks_[rank].requests.take(first->request),
+            abandon(requests_[rank].take(first->request),
                     hidden ? Closing::unseen : Closing::open);
         }
     }
@@ -397,9 +414,7 @@ Matcher::Matcher(const Job& job, std::span<Listener* const> listeners, const Sel
 Matcher::~Matcher() = default;
 
 void Matcher::feed(std::span<const Event> events) {
-    for (const Event& event : events) {
-        state_->feed(event);
-    }
+    state_->feed(events);
 }
 
 MatchCounts Matcher::finish() { return state_->finish(); }

@@ -3,15 +3,18 @@
 namespace mpitap::matching {
 
 Placement::Placement(const Job& job, Ledger& ledger, Visibility& visibility)
-    : job_(job),
-      ledger_(ledger),
+    : ledger_(ledger),
       channels_(job, ledger, visibility),
       collectives_(job, ledger, visibility),
-      under_way_(job.ranks.size()) {}
+      under_way_(job.ranks.size()) {
+    for (const RankInfo& rank : job.ranks) {
+        threaded_.push_back(rank.threads > 1);
+    }
+}
 
 void Placement::enter(std::span<Tracked* const> ops) {
     const std::int32_t rank = ops.front()->rank;
-    const bool threaded = job_.ranks[rank].threads > 1;
+    const bool threaded = threaded_[rank];
     const std::size_t others = threaded ? under_way_[rank].size() : 0;
     for (Tracked* op : ops) {
         if (op->is_decided()) {

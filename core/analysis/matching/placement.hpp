@@ -19,7 +19,7 @@ public:
     /// Before each event of the rank.
     void advance(std::int32_t rank, std::int64_t now) {
         channels_.advance(rank, now);
-        if (!under_way_[rank].empty()) {
+        if (threaded_[rank] && !under_way_[rank].empty()) {
             place_returned(rank, now);
         }
     }
@@ -41,6 +41,7 @@ public:
     void evict(std::span<Tracked* const> ops);
     void finish();
 
+    [[nodiscard]] const Channels& channels() const { return channels_; }
     Collectives& collectives() { return collectives_; }
 
 private:
@@ -50,7 +51,7 @@ private:
     void place_returned(std::int32_t rank, std::int64_t now);
     void hold_until_return(Tracked& op, std::size_t others);
 
-    const Job& job_;
+    std::vector<bool> threaded_;  // by rank
     Ledger& ledger_;
     Channels channels_;
     Collectives collectives_;

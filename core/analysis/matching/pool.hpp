@@ -1,31 +1,48 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+#include <cstring>
 #include <memory>
-#include <new>
 #include <type_traits>
 #include <vector>
 
+#include "core/support/prefetch.hpp"
+
 namespace mpitap {
+
+/// With more operations in flight than this, it pays to ask for memory before it is needed.
+inline constexpr std::size_t cached_operations = 4096;
+
+template <typename Value>
+void prefetch_unless_null(const Value* value) {
+    if (value != nullptr) {
+        prefetch(*value);
+    }
+}
 
 /// Objects that stay where they are and are reused, the most recently freed first, so that a
 /// steady stream of them allocates nothing and stays in the cache.
 template <typename Item>
 class Pool {
-    static_assert(std::is_trivially_destructible_v<Item>);
+    static_assert(std::is_trivially_copyable_v<Item>);
 
 public:
     /// An item as its last user left it, or a default one.
     Item* reuse() {
-        if (free_.empty()) {
+        if (free_.size() <= ahead) {
             grow();
         }
         Item* item = free_.back();
         free_.pop_back();
+        prefetch(*free_[free_.size() - ahead]);
         return item;
     }
-    Item* make() { return new (reuse()) Item{}; }
+    Item* make() { return reset(reuse()); }
+    /// Copies a blank, because compilers clear large objects with a slow string instruction.
+    Item* reset(Item* item) const {
+        std::memcpy(static_cast<void*>(item), &blank_, sizeof blank_);
+        return item;
+    }
     void free(Item* item) { free_.push_back(item); }
 
     [[nodiscard]] std::size_t in_use() const { return chunks_.size() * chunk_items - free_.size(); }
@@ -42,6 +59,7 @@ public:
 
 private:
     static constexpr std::size_t chunk_items = 256;
+    static constexpr std::size_t ahead = 4;
 
     [[gnu::noinline]] void grow() {
         chunks_.push_back(std::make_unique<Item[]>(chunk_items));
@@ -50,6 +68,7 @@ private:
         }
     }
 
+    Item blank_{};
     std::vector<std::unique_ptr<Item[]>> chunks_;
     std::vector<Item*> free_;
 };

@@ -33,10 +33,9 @@ std::int32_t latest_rank(const PostingSite& site) {
 
 Verdict verdict_of(const PostingSite& site) {
     const Exposure& sums = site.sums;
-    const bool is_message = info(site.call).is_point_to_point();
-    const bool stalls =
-        4 * site.stalled >= site.operations &&
-        (!is_message || site.bytes >= least_stalling_bytes * static_cast<double>(site.operations));
+    const bool can_stall = !info(site.call).is_point_to_point() ||
+                           site.bytes >= least_stalling_bytes * static_cast<double>(site.operations);
+    const bool stalls = can_stall && site.stalls_often();
     const bool at_once = sums.work_ns < least_window_ns * site.operations ||
                          sums.work_share_ns < (sums.exposed_ns() - sums.late_ns) / 2;
     const bool little = sums.exposed_ns() <= sums.work_share_ns / 10;
@@ -59,7 +58,11 @@ Verdict verdict_of(const PostingSite& site) {
     if (2 * sums.unknown_ns >= sums.exposed_ns()) {
         return Verdict::unknown;
     }
-    return sums.late_ns > sums.work_share_ns / 10 ? Verdict::late_partner : Verdict::hidden;
+    if (sums.late_ns > sums.work_share_ns / 10) {
+        return Verdict::late_partner;
+    }
+    // A few transfers may stall for so long that they outweigh the rest.
+    return can_stall && is_stalled(sums, site.operations) ? Verdict::no_progress : Verdict::hidden;
 }
 
 std::optional<double> typical_ns(const LatencyFit& fit, std::size_t size_class, double bytes) {

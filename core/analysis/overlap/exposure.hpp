@@ -3,6 +3,7 @@
 
 #include <tsl/robin_map.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -76,6 +77,9 @@ struct PostingSite {
     std::int64_t worst_ns = -1;
     std::int64_t worst_moment_ns = 0;
     std::uint32_t completion_site = no_site;
+    std::uint32_t partner_site = no_site;
+
+    [[nodiscard]] bool stalls_often() const { return 4 * stalled >= operations; }
 };
 
 enum class Verdict : std::uint8_t { hidden, no_window, late_partner, no_progress, unknown };
@@ -89,10 +93,10 @@ struct Judgement {
     std::optional<std::int32_t> rank;
 };
 
-/// Whether more of one request's transfer was exposed than calls cost by themselves.
-inline bool is_stalled(const Exposure& one) {
+/// Whether more transfer was exposed than the calls of so many operations cost by themselves.
+inline bool is_stalled(const Exposure& exposure, std::int64_t operations = 1) {
     constexpr std::int64_t call_cost_ns = 10'000;
-    return one.transfer_ns() >= call_cost_ns && one.transfer_ns() >= one.work_share_ns / 50;
+    return exposure.transfer_ns() >= std::max(call_cost_ns * operations, exposure.work_share_ns / 50);
 }
 
 /// `outside_ns` is each rank's time outside MPI: no more than that can be hidden.

@@ -140,8 +140,9 @@ void Overlap::note_completion(const Operation& op, const Event& event) {
 
 void Overlap::on_completion(Operations operations) {
     const Operation& first = *operations.front();
-    if (operations.size() == 1 && first.side == Side::receive) {
-        sample_transfer(first);
+    if (const std::optional<Transfer> transfer = timed_transfer(operations)) {
+        const Operation& receive = *transfer->receive;
+        outcome_.fits[crosses_hosts(receive) ? 1 : 0].add(receive.bytes, transfer->time_ns);
     }
     if (first.request == no_request) {
         return;
@@ -151,16 +152,6 @@ void Overlap::on_completion(Operations operations) {
         share_completion(operations);
     } else if (first.posting.selected) {
         (first.closing == Closing::freed ? outcome_.freed : outcome_.unfinished) += std::ssize(operations);
-    }
-}
-
-/// A receive that was waiting before a blocking send began shows the whole transfer.
-void Overlap::sample_transfer(const Operation& op) {
-    const Operation* send = op.awaited;
-    if (send != nullptr && op.is_completed() && send->request == no_request &&
-        info(op.call).kind == Kind::receive && op.completion.start <= send->posting.start &&
-        op.completion.end >= send->posting.start && op.bytes >= 0) {
-        outcome_.fits[crosses_hosts(op) ? 1 : 0].add(op.bytes, op.completion.end - send->posting.start);
     }
 }
 
@@ -230,6 +221,7 @@ void Overlap::account(const Operation& op, const overlap::Exposure& exposure) {
         site.worst_ns = exposure.transfer_ns();
         site.worst_moment_ns = op.completion.start;
         site.completion_site = lines_[op.completion.site];
+        site.partner_site = op.awaited != nullptr ? lines_[op.awaited->site] : no_site;
     }
     overlap::RankExposure& rank = site.ranks[op.rank];
     rank.late_ns += exposure.late_ns;

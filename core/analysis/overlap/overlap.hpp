@@ -53,7 +53,6 @@ private:
 
     void note_lifetime(const Event& event, std::int64_t inside_ns);
     void note_completion(const Operation& op, const Event& event);
-    void sample_transfer(const Operation& op);
     void share_completion(Operations operations);
     [[nodiscard]] overlap::Exposure measure(const Operation& op, std::size_t together) const;
     void account(const Operation& op, const overlap::Exposure& exposure);

@@ -165,14 +165,28 @@ std::vector<Finding> findings_of(const Job& job, const Outcome& outcome) {
             problem.ranks[rank].window_ns += exposure.window_ns;
         }
     }
-    std::vector<Finding> findings;
+    std::vector<std::pair<Finding, const PostingSite*>> found;
     for (const auto& [key, problem] : problems) {
         Finding finding = finding_for(job, outcome, key.first, problem);
         // What calls cost by themselves, no work between them would hide.
-        const PostingSite& site = *problem.largest;
-        if (4 * site.stalled >= site.operations && is_worth_fixing(finding.saving_ns, outcome.elapsed_ns)) {
-            findings.push_back(std::move(finding));
+        if (!problem.largest->stalls_often() || !is_worth_fixing(finding.saving_ns, outcome.elapsed_ns)) {
+            continue;
         }
+        // The two ends of the same transfers cannot both be saved.
+        const std::uint32_t partner = problem.largest->partner_site;
+        const auto other_end = std::find_if(found.begin(), found.end(), [&](const auto& earlier) {
+            return earlier.first.kind == finding.kind && earlier.second->site == partner;
+        });
+        if (other_end == found.end()) {
+            found.emplace_back(std::move(finding), problem.largest);
+        } else if (finding.saving_ns > other_end->first.saving_ns) {
+            *other_end = {std::move(finding), problem.largest};
+        }
+    }
+    std::vector<Finding> findings;
+    findings.reserve(found.size());
+    for (auto& [finding, site] : found) {
+        findings.push_back(std::move(finding));
     }
     sort_findings(findings);
     return findings;

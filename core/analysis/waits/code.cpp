@@ -13,6 +13,20 @@ bool is_whole_region(const Code& code) {
            (is_region_edge(code.from_call) || is_region_edge(code.to_call));
 }
 
+/// "ns::Brick::exchange(int)+0x2b" becomes "Brick::exchange+0x2b", so that two fit in a column.
+std::string abridged(const std::string& location) {
+    const std::size_t offset = location.rfind("+0x");
+    const std::size_t parameters = location.find('(');
+    if (offset == std::string::npos || parameters == 0 || parameters > offset ||
+        location.find('<') < parameters) {
+        return location;
+    }
+    const std::size_t member = location.rfind("::", parameters);
+    const std::size_t scope = member == std::string::npos || member == 0 ? std::string::npos : location.rfind("::", member - 1);
+    const std::size_t first = scope == std::string::npos ? 0 : scope + 2;
+    return location.substr(first, parameters - first) + location.substr(offset);
+}
+
 }  // namespace
 
 CodeBook::Ids CodeBook::add(const Code& stretch) {
@@ -39,7 +53,7 @@ CodeId CodeBook::id_of(const Code& code) {
 }
 
 std::string CodeBook::place(std::uint32_t site, Call call) const {
-    return site == no_site ? std::string(info(call).name) : job_.sites[site].location;
+    return site == no_site ? std::string(info(call).name) : abridged(job_.sites[site].location);
 }
 
 std::string CodeBook::label(CodeId id) const {

@@ -3,7 +3,6 @@
 
 #include <tsl/robin_map.h>
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -76,8 +75,11 @@ public:
 private:
     struct CodeHash {
         std::size_t operator()(const Code& code) const {
-            const auto words = __builtin_bit_cast(std::array<std::uint64_t, 2>, code);
-            return IntegerHash{}(IntegerHash{}(words[0]) + words[1]);
+            // Field by field, since some were only just stored.
+            const auto calls = static_cast<std::uint64_t>(code.from_call) << 16U |
+                               static_cast<std::uint64_t>(code.to_call);
+            return IntegerHash{}((std::uint64_t{code.from_site} << 20U ^ code.to_site) +
+                                 (calls << 38U) + (std::uint64_t{code.region} << 12U));
         }
     };
 

@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include "core/analysis/job_state.hpp"
 #include "core/analysis/waits/report.hpp"
@@ -19,13 +20,14 @@ constexpr double glaring_share = 0.20;
 constexpr double taking_turns_share = 0.40;
 constexpr double chance_deviations = 3;
 
-/// The waits that began with one piece of code, on whichever rank.
+/// The waits that began with the code before one call, on whichever rank.
 struct Delay {
     WaitTotal total;
     std::map<std::int32_t, std::int64_t> suffered;  // by rank
     std::map<std::int32_t, double> squares;         // likewise
     std::map<std::int32_t, std::int64_t> caused;
     std::map<WaitPlace, std::int64_t> places;
+    std::map<CodeId, std::int64_t> codes;
     std::int64_t passed_on_ns = 0;
     std::int64_t on_path_ns = 0;
 };
@@ -36,11 +38,19 @@ bool can_be_fixed(const Code& code) {
            (code.activity == Activity::in_call && info(code.from_call).is_file_access());
 }
 
-std::map<CodeId, Delay> delays_of(const Outcome& outcome) {
-    std::map<CodeId, Delay> delays;
+/// The body of a loop follows one call in the first round and another in the rest.
+auto destination_of(const Code& code) {
+    return code.activity == Activity::in_call
+               ? std::tuple(code.activity, code.from_site, code.from_call, code.region)
+               : std::tuple(code.activity, code.to_site, code.to_call, code.region);
+}
+
+auto delays_of(const Outcome& outcome) {
+    std::map<decltype(destination_of({})), Delay> delays;
     for (const auto& [key, total] : outcome.entries) {
         if (can_be_fixed(outcome.codes[key.origin.code])) {
-            Delay& delay = delays[key.origin.code];
+            Delay& delay = delays[destination_of(outcome.codes[key.origin.code])];
+            delay.codes[key.origin.code] += total.time_ns;
             delay.total.add(total);
             delay.suffered[key.rank] += total.time_ns;
             delay.squares[key.rank] += total.squares;
@@ -50,7 +60,7 @@ std::map<CodeId, Delay> delays_of(const Outcome& outcome) {
         }
     }
     for (const auto& [culprit, time_ns] : outcome.path.times()) {
-        if (const auto delay = delays.find(culprit.code); delay != delays.end()) {
+        if (const auto delay = delays.find(destination_of(outcome.codes[culprit.code])); delay != delays.end()) {
             delay->second.on_path_ns += time_ns;
         }
     }
@@ -83,6 +93,11 @@ std::string advice_for(WaitKind kind, const Code& code) {
     }
 }
 
+std::string activity_in(const Outcome& outcome, CodeId code, const Delay& delay) {
+    const bool has_others = delay.codes.at(code) < delay.total.time_ns / 10 * 9;
+    return (has_others ? "mostly " : "") + outcome.codes.phrase(code);
+}
+
 std::string one_sided(const Outcome& outcome, CodeId code, const Delay& delay) {
     const WaitPlace place = largest_of(delay.places).first;
     const RankList waiters = foremost(delay.suffered);
@@ -93,7 +108,7 @@ std::string one_sided(const Outcome& outcome, CodeId code, const Delay& delay) {
         readable_duration(static_cast<double>(largest_of(delay.suffered).second)),
         call_at(outcome.job, place.call, place.site),
         delay.places.at(place) < delay.total.time_ns / 10 * 9 ? " and elsewhere" : "",
-        describe_ranks(culprits), culprits.size() == 1 ? "is" : "are", outcome.codes.phrase(code),
+        describe_ranks(culprits), culprits.size() == 1 ? "is" : "are", activity_in(outcome, code, delay),
         delay.passed_on_ns >= delay.total.time_ns / 4 ? "The delay is passed from rank to rank. " : "",
         advice_for(place.kind, outcome.codes[code]));
     sentence.front() = sentence.front() == 'r' ? 'R' : sentence.front();
@@ -106,10 +121,10 @@ std::string taking_turns(const Outcome& outcome, CodeId code, const Delay& delay
         "Ranks take turns: each waits up to {} in {} while another is {}. Let them do that work "
         "at the same time, or even it out within each step.",
         readable_duration(static_cast<double>(largest_of(delay.suffered).second)),
-        call_at(outcome.job, place.call, place.site), outcome.codes.phrase(code));
+        call_at(outcome.job, place.call, place.site), activity_in(outcome, code, delay));
 }
 
-std::optional<Finding> judge(const Outcome& outcome, CodeId code, const Delay& delay,
+std::optional<Finding> judge(const Outcome& outcome, const Delay& delay,
                              std::int64_t elapsed_ns) {
     const auto [waiter, longest_ns] = largest_of(delay.suffered);
     const std::int32_t culprit = largest_of(delay.caused).first;
@@ -130,6 +145,7 @@ std::optional<Finding> judge(const Outcome& outcome, CodeId code, const Delay& d
         return std::nullopt;
     }
     const WaitPlace place = largest_of(delay.places).first;
+    const CodeId code = largest_of(delay.codes).first;
     return Finding{.kind = std::string(name_of(place.kind)),
                    .sentence = is_one_sided ? one_sided(outcome, code, delay)
                                             : taking_turns(outcome, code, delay),
@@ -145,8 +161,8 @@ std::optional<Finding> judge(const Outcome& outcome, CodeId code, const Delay& d
 std::vector<Finding> findings_of(const Outcome& outcome) {
     std::vector<Finding> findings;
     const std::int64_t elapsed_ns = outcome.path.length_ns();
-    for (const auto& [code, delay] : delays_of(outcome)) {
-        if (std::optional<Finding> finding = judge(outcome, code, delay, elapsed_ns)) {
+    for (const auto& [destination, delay] : delays_of(outcome)) {
+        if (std::optional<Finding> finding = judge(outcome, delay, elapsed_ns)) {
             findings.push_back(std::move(*finding));
         }
     }

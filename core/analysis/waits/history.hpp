@@ -53,7 +53,10 @@ public:
 
     /// A new leg after `previous`, which may be null. The caller's hold passes to it.
     Leg* follow(Leg* previous, std::int32_t rank, std::int64_t start, std::int64_t call_end) {
-        Leg* leg = new (legs_.reuse()) Leg{previous, previous, start, call_end, call_end, start};
+        Leg* leg = legs_.make();
+        leg->parent = leg->longer = previous;
+        leg->start = leg->path_start = start;
+        leg->call_end = leg->end = call_end;
         leg->rank = rank;
         leg->holders = 1;
         if (previous != nullptr) {

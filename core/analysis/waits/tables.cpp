@@ -43,7 +43,7 @@ Table by_rank(const Outcome& outcome) {
                 .title = "Who waited for whom",
                 .columns = {{"kind", "Kind"},
                             {"rank", "Rank"},
-                            {"call", "Call"},
+                            {"call", ""},
                             {"site", "Site"},
                             {"time_ns", "Waited", Unit::nanoseconds},
                             {"waits", "", Unit::count},

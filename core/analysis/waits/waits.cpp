@@ -6,77 +6,88 @@
 
 namespace mpitap {
 
-using waits::History;
-using waits::Leg;
+namespace {
+
+/// Enough work to be worth starting a thread for.
+constexpr std::size_t steps_at_once = std::size_t{1} << 14U;
+
+}  // namespace
+
+using waits::Notes;
 
 Waits::Waits(const Job& job, const Selection& selection)
-    : job_(job), selection_(selection), timelines_(job, selection) {}
+    : job_(job), selection_(selection), attribution_(job, selection) {}
 
 void Waits::on_step(const Step& step) {
-    const waits::Timelines::Cut cut = timelines_.feed(step.event);
+    if (notes_.steps.size() == steps_at_once) {
+        hand_over();
+    }
     for (const Operation* op : step.posted) {
-        if (op->slot >= legs_.size()) {
-            legs_.resize(op->slot + 1);
-        }
-        timelines_.history().release(std::exchange(legs_[op->slot].before, History::hold(cut.before)));
+        notes_.posted.push_back(op->slot);
     }
-    if (!step.completed.empty()) {
-        legs_[step.completed.front()->slot].completion = History::hold(cut.call);
-    }
+    notes_.heads.push_back(*step.event.head);
+    Notes::Step& note = notes_.steps.emplace_back();
+    note.rank = step.event.rank;
+    note.thread = step.event.thread;
+    note.completed = step.completed.empty() ? Notes::none : step.completed.front()->slot;
+    note.posted = notes_.posted.size();
+    note.completions = notes_.completions.size();
 }
 
 void Waits::on_completion(Operations operations) {
-    Leg* call = std::exchange(legs_[operations.front()->slot].completion, nullptr);
-    if (const Operation* longest = longest_wait(operations)) {
-        charge(*longest, call);
+    const Operation* longest = longest_wait(operations);
+    Notes::Completion& note = notes_.completions.emplace_back();
+    note.first = operations.front()->slot;
+    note.awaited = longest != nullptr ? longest->awaited->slot : Notes::none;
+    if (longest != nullptr) {
+        notes_.charges.push_back(charge_for(*longest));
     }
-    timelines_.history().release(call);
 }
 
-void Waits::charge(const Operation& op, Leg* call) {
-    const Wait whole = wait_of(op);
-    const waits::Culprit rank_only{op.awaited->rank};
-    waits::Blame blame{rank_only, rank_only};
-    if (Leg* cause = legs_[op.awaited->slot].before) {
-        const bool mostly_polls = whole.polls_ns > whole.call_ns;
-        blame = History::blame(*cause, mostly_polls ? op.polls->last.start : op.completion.start);
-        // A rank that works between its polls is not held up by them.
-        if (call != nullptr &&
-            (whole.call_ns > 0 || (spins(op) && cause->end > op.polls->last.start))) {
-            call->origin = blame.origin;
-            timelines_.history().redirect(*call, *cause);
+Notes::Charge Waits::charge_for(const Operation& op) const {
+    const Wait selected = wait_of(op, selection_.window);
+    const auto part = [&](const CallSpan& call, std::int64_t time_ns) {
+        return Notes::Part{{call.site, call.call, wait_kind(op)},
+                           call.selected ? time_ns : 0,
+                           std::max(call.start, selection_.window.from_ns)};
+    };
+    Notes::Charge charge{op.rank, op.awaited->rank, op.completion.start, 0, {part(op.completion, selected.call_ns)}};
+    if (op.polls != nullptr) {
+        const Wait whole = wait_of(op);
+        charge.parts[1] = part(op.polls->last, selected.polls_ns);
+        if (whole.polls_ns > whole.call_ns) {
+            charge.since_ns = op.polls->last.start;
+        }
+        if (whole.call_ns == 0) {  // a rank that works between its polls is not held up by them
+            charge.held_after_ns = spins(op) ? op.polls->last.start : never;
         }
     }
-    const Wait selected = wait_of(op, selection_.window);
-    record(op, op.completion, selected.call_ns, blame);
-    if (op.polls != nullptr) {
-        record(op, op.polls->last, selected.polls_ns, blame);
-    }
+    return charge;
 }
 
-void Waits::record(const Operation& op, const CallSpan& call, std::int64_t time_ns,
-                   const waits::Blame& blame) {
-    if (time_ns > 0 && call.selected) {
-        totals_.add({{timelines_.line_of(call.site), call.call, wait_kind(op)},
-                     op.rank,
-                     blame.cause,
-                     blame.origin},
-                    time_ns, std::max(call.start, selection_.window.from_ns));
+void Waits::hand_over() {
+    if (following_.valid()) {
+        following_.get();
     }
+    std::swap(notes_, handed_over_);
+    notes_.clear();
+    following_ = std::async(std::launch::async, [this] { attribution_.follow(handed_over_); });
 }
 
 void Waits::finish(const MatchCounts& counts) {
+    hand_over();
+    following_.get();
     counts_ = counts;
-    entries_ = totals_.take();
-    path_ = timelines_.finish();
+    entries_ = attribution_.take_entries();
+    path_ = attribution_.take_path();
 }
 
 std::vector<Finding> Waits::findings() const {
-    return waits::findings_of({job_, selection_, timelines_.codes(), entries_, path_});
+    return waits::findings_of({job_, selection_, attribution_.codes(), entries_, path_});
 }
 
 Result Waits::result() const {
-    return {waits::tables_of({job_, selection_, timelines_.codes(), entries_, path_}),
+    return {waits::tables_of({job_, selection_, attribution_.codes(), entries_, path_}),
             counts_.notices()};
 }
 

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <future>
 #include <vector>
 
 #include "core/analysis/analysis.hpp"
-#include "core/analysis/waits/timelines.hpp"
-#include "core/analysis/waits/totals.hpp"
+#include "core/analysis/waits/attribution.hpp"
 
 namespace mpitap {
 
@@ -28,22 +27,16 @@ public:
     }
 
 private:
-    /// By an operation's slot. `before` stays held until the slot is used again, since the
-    /// operation may be awaited long after its own completion.
-    struct Legs {
-        waits::Leg* before = nullptr;
-        waits::Leg* completion = nullptr;
-    };
-
-    void charge(const Operation& op, waits::Leg* call);
-    void record(const Operation& op, const CallSpan& call, std::int64_t time_ns,
-                const waits::Blame& blame);
+    [[nodiscard]] waits::Notes::Charge charge_for(const Operation& op) const;
+    void hand_over();
 
     const Job& job_;
     Selection selection_;
-    waits::Timelines timelines_;
-    std::vector<Legs> legs_;
-    waits::WaitTotals totals_;
+    waits::Notes notes_;
+    // These belong to the other thread until `following_` is ready.
+    waits::Attribution attribution_;
+    waits::Notes handed_over_;
+    alignas(64) std::future<void> following_;
     // After finish().
     std::vector<waits::WaitEntry> entries_;
     waits::Path path_{0};
