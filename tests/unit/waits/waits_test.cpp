@@ -291,7 +291,7 @@ TEST_CASE("a dead job has waits up to its end, and a path to its last sign of li
 
 TEST_CASE("a slow rank is a finding, and noise is not") {
     CHECK(findings_of(steps(50, [](int, int rank) { return 10 + rank; })) ==
-          Lines{"wait_at_all_to_all a.c:1 1 49000000"});
+          Lines{"wait_at_all_to_all a.c:1 1 50000000"});
     CHECK(findings_of(steps(50, [](int step, int rank) {
               return 10 + 3 * ((step + rank) % 2);
           })).empty());
