@@ -149,6 +149,32 @@ ChunkEntry describe_chunk(std::span<const Event> events, std::uint64_t offset, s
     return entry;
 }
 
+/// Among many ranks the codec predicts one's calls from another's, and what they have in common is
+/// the distance to their partners, or that the partner is rank 0. So that is what a chunk holds.
+template <typename Change>
+void change_peers(std::span<const Event> events, Change change) {
+    constexpr std::int32_t first_changed_rank = 16;
+    for (const Event& event : events) {
+        if (event.rank >= first_changed_rank) {
+            for (Record& record :
+                 std::span(const_cast<Record*>(event.head), event.part_count + 1UL)) {
+                const auto changed = static_cast<std::int32_t>(change(record.peer, event.rank));
+                record.peer = record.peer > 0 ? changed : record.peer;
+            }
+        }
+    }
+}
+
+std::uint32_t to_distance(std::uint32_t peer, std::uint32_t rank) {
+    const std::uint32_t distance = peer - rank;
+    return 1 + (distance << 1U ^ (0 - (distance >> 31U)));
+}
+
+std::uint32_t from_distance(std::uint32_t stored, std::uint32_t rank) {
+    const std::uint32_t code = stored - 1;
+    return rank + (code >> 1U ^ (0 - (code & 1U)));
+}
+
 /// Stands in for the index, as far as the chunks follow each other intact.
 std::vector<ChunkEntry> find_chunks(const File& file) {
     std::vector<ChunkEntry> chunks;
@@ -201,6 +227,7 @@ std::string merged_file_start(const Job& job) {
 
 ChunkEntry append_chunk(std::string& out, Encoder& encoder, std::span<const Event> events) {
     const std::size_t offset = out.size();
+    change_peers(events, [](auto peer, auto rank) { return to_distance(peer, rank); });
     append_frame(out, FrameType::chunk, encoder.encode(events));
     return describe_chunk(events, offset, out.size() - offset);
 }
@@ -224,6 +251,7 @@ void decode_chunk(std::string_view bytes, Decoder& decoder, Batch& batch) {
     if (batch.events.empty()) {
         throw Error(ErrorKind::damaged, "a chunk is empty");
     }
+    change_peers(batch.events, [](auto stored, auto rank) { return from_distance(stored, rank); });
 }
 
 MergedContents read_merged_contents(const File& file) {

@@ -45,7 +45,7 @@ struct ChunkEntry {
 /// What comes before the first chunk.
 std::string merged_file_start(const Job& job);
 
-/// At least one event. The entry's offset is within `out`.
+/// At least one event; their records are used up. The entry's offset is within `out`.
 ChunkEntry append_chunk(std::string& out, Encoder& encoder, std::span<const Event> events);
 
 /// What comes after the last chunk, which ends at `offset`.

@@ -50,7 +50,18 @@ public:
 
     /// Goes to the first or next event and returns its start, or `exhausted`.
     std::uint64_t load();
-    std::uint64_t advance() { return ++next_ != end_ ? (*next_)->start : load(); }
+    std::uint64_t advance() {
+        if (++next_ == end_) [[unlikely]] {
+            return load();
+        }
+        // The processor follows a few sequences of addresses by itself, but not hundreds. Its
+        // next turn needs this event's parts, and the start of the one after it.
+        __builtin_prefetch(next_ + 4);
+        for (std::uint32_t record = 0; record <= next_->part_count; ++record) {
+            __builtin_prefetch(next_->head + record + 2);
+        }
+        return (*next_)->start;
+    }
 
 private:
     std::string_view take_bytes();

@@ -47,11 +47,7 @@ public:
             return;
         }
         Record* const head = &records_[used_records_];
-        // The processor follows a few sequences of addresses by itself, but not hundreds.
-        constexpr std::size_t ahead = 12;
-        __builtin_prefetch(&event + ahead);
         for (std::size_t record = 0; record < records; ++record) {
-            __builtin_prefetch(event.head + record + ahead);
             head[record] = event.head[record];
         }
         events_[used_events_++] = {head, event.part_count, event.rank, event.thread};

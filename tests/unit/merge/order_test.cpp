@@ -14,7 +14,7 @@ std::vector<OwnedEvent> write_random_job(const std::string& folder, std::mt19937
     const auto below = [&](std::uint64_t limit) {
         return static_cast<std::int32_t>(random() % limit);
     };
-    const std::int32_t ranks = 1 + below(9);
+    const std::int32_t ranks = 1 + below(below(4) == 0 ? 40 : 9);
     const std::int32_t spread = 1 + below(2) * below(1000);
     std::vector<OwnedEvent> all;
     for (std::int32_t rank = 0; rank < ranks; ++rank) {
