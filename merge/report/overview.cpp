@@ -64,7 +64,8 @@ CallOverview::CallOverview(const Frame& frame)
       bins_(frame),
       cells_(frame),
       longest_ns_(cells_.size(), -1),
-      longest_(cells_.size()) {}
+      longest_(cells_.size()),
+      longest_by_site_(frame.job.sites.size()) {}
 
 void CallOverview::on_batch(std::span<const Event> events) {
     for (const Event& event : events) {
@@ -86,6 +87,9 @@ void CallOverview::on_batch(std::span<const Event> events) {
         const std::int64_t weight = !event->returned()                             ? never
                                     : kind == Kind::init || kind == Kind::finalize ? 0
                                                                                    : span->busy_ns;
+        if (Longest& at_site = longest_by_site_[event->site]; weight > at_site.busy_ns) {
+            at_site = {weight, event->start, event.rank};
+        }
         if (const std::size_t cell = cells_.of(*span); weight > longest_ns_[cell]) {
             longest_ns_[cell] = weight;
             longest_[cell].assign(*span, event);
@@ -115,6 +119,20 @@ Window CallOverview::working_time() const {
     const Window work{first_init_ns_ == never ? frame_.window.from_ns : first_init_ns_,
                       finished && last_finalize_ns_ > 0 ? last_finalize_ns_ : frame_.window.to_ns};
     return work.from_ns < work.to_ns ? work : frame_.window;
+}
+
+void CallOverview::point_at_longest_call(Finding& finding) const {
+    Longest best;
+    for (std::size_t site = 0; site < longest_by_site_.size(); ++site) {
+        const bool fits = finding.site.empty() || frame_.job.sites[site].location == finding.site;
+        if (fits && longest_by_site_[site].busy_ns > best.busy_ns) {
+            best = longest_by_site_[site];
+        }
+    }
+    if (best.busy_ns >= 0) {
+        finding.moment_ns = best.start_ns;
+        finding.rank = finding.rank.value_or(best.rank);
+    }
 }
 
 Marks CallOverview::outliers() const {

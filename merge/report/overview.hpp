@@ -57,10 +57,19 @@ public:
     [[nodiscard]] std::uint64_t records() const { return records_; }
     /// From the first rank out of init to the last one into finalize.
     [[nodiscard]] Window working_time() const;
+    /// Gives a finding the moment of the longest call at its site, or else of all. Its rank, if it
+    /// has none, becomes that call's.
+    void point_at_longest_call(Finding& finding) const;
     /// The longest calls and regions.
     [[nodiscard]] Marks outliers() const;
 
 private:
+    struct Longest {
+        std::int64_t busy_ns = -1;
+        std::int64_t start_ns = 0;
+        std::int32_t rank = 0;
+    };
+
     void add_region(const RegionMark& region) override;
     void add_blank(const Span& blank) override { bins_.add(blank); }
 
@@ -68,6 +77,7 @@ private:
     Cells cells_;
     std::vector<std::int64_t> longest_ns_;  // by cell; apart from the marks, to stay in cache
     std::vector<CallMark> longest_;
+    std::vector<Longest> longest_by_site_;
     std::vector<RegionMark> regions_;  // a heap with the shortest on top
     std::uint64_t records_ = 0;
     std::int64_t first_init_ns_ = never;

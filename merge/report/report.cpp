@@ -1,5 +1,7 @@
 #include "merge/report/report.hpp"
 
+#include <tbb/task_group.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -24,6 +26,32 @@ void append(std::vector<Item>& all, const std::vector<Item>& more) {
     all.insert(all.end(), more.begin(), more.end());
 }
 
+/// Feeds analyses that need no matching on other cores, while the reader's visitor matches.
+class WithSideAnalyses final : public Trace {
+public:
+    WithSideAnalyses(const Trace& trace, std::vector<Analysis*> analyses)
+        : trace_(trace), analyses_(std::move(analyses)) {}
+
+    [[nodiscard]] const Job& job() const override { return trace_.job(); }
+
+    void read(Window window, const Visitor& visit) const override {
+        trace_.read(window, [&](std::span<const Event> events) {
+            tbb::task_group side;
+            for (Analysis* analysis : analyses_) {
+                side.run([=] { analysis->on_batch(events); });
+            }
+            side.run_and_wait([&] { visit(events); });
+        });
+        for (Analysis* analysis : analyses_) {
+            analysis->finish({});
+        }
+    }
+
+private:
+    const Trace& trace_;
+    std::vector<Analysis*> analyses_;
+};
+
 /// The same analyses as the commands run, in one pass.
 struct Analyses {
     Analyses(const Trace& trace, const Frame& frame)
@@ -33,17 +61,23 @@ struct Analyses {
           traffic(trace, frame.selection),
           calls(frame),
           waiting(frame) {
-        std::vector<Analysis*> all{&profiler, &waits, &overlap, &traffic, &calls, &waiting};
+        std::vector<Analysis*> all{&waits, &overlap, &traffic, &waiting};
         if (job_ending(frame.job).state != JobState::finished) {
             all.push_back(&diagnosis.emplace(frame.job, frame.selection));
         }
-        analyse(trace, frame.selection, all);
+        analyse(WithSideAnalyses(trace, {&profiler, &calls}), frame.selection, all);
     }
 
     [[nodiscard]] std::vector<Finding> findings(const Job& job) const {
         std::vector<Finding> others = waits.findings();
         append(others, overlap.findings());
-        return top_findings(job, profiler.profile(), others);
+        std::vector<Finding> top = top_findings(job, profiler.profile(), others);
+        for (Finding& finding : top) {
+            if (!finding.moment_ns) {
+                calls.point_at_longest_call(finding);
+            }
+        }
+        return top;
     }
 
     Profiler profiler;
@@ -79,8 +113,9 @@ Report make_report(const Trace& trace, const ReportRequest& request) {
     const Analyses analyses(trace, frame);
     const std::vector<Finding> findings = analyses.findings(job);
     const Window work = analyses.calls.working_time();
+    // Early, since the detail must be matched from the start.
     const std::int64_t typical_ns =
-        analyses.diagnosis ? job.duration_ns : work.from_ns + (work.to_ns - work.from_ns) / 2;
+        analyses.diagnosis ? job.duration_ns : work.from_ns + (work.to_ns - work.from_ns) / 10;
     const std::uint64_t records = analyses.calls.records();
     const Detail detail(trace, frame, choose_focuses(trace, frame, records, findings, typical_ns));
 

@@ -104,7 +104,7 @@ function showCall(call) {
 }
 
 /**
- * Shows the call that began to wait at the moment, else that rank's nearest call.
+ * Shows the call that began at the moment, else that rank's nearest call.
  * @param {number} time
  * @param {number | null} rank
  */
@@ -112,8 +112,8 @@ export function showMoment(time, rank) {
   const isOfRank = (/** @type {Call} */ call) =>
     rank === null || (data.lanes[call.lane][1] <= rank && rank <= data.lanes[call.lane][2]);
   const distance = (/** @type {Call} */ call) => (time < call.from ? call.from - time : Math.max(0, time - call.to + 0.5));
-  const waiting = allCalls.filter((call) => call.wait && call.from === time);
-  const calls = waiting.length > 0 ? waiting : allCalls.filter(isOfRank);
+  const exact = allCalls.filter((call) => call.from === time);
+  const calls = exact.length > 0 ? exact : allCalls.filter(isOfRank);
   if (calls.length > 0) {
     showCall(calls.reduce((best, call) => (distance(call) < distance(best) ? call : best)));
   }
@@ -124,7 +124,7 @@ export function showMoment(time, rank) {
  * @param {string} query in lower case
  */
 function callsInView(query) {
-  const calls = allCalls.filter((call) => touches(call, view) &&
+  const calls = allCalls.filter((call) => touches(call, view) && call.to > view.from && call.from < view.to &&
     (!query || `${call.name} ${call.site} ${call.details}`.toLowerCase().includes(query)));
   const lengths = Float64Array.from(calls, (call) => call.to - call.from).sort();
   const shortest = lengths[Math.max(0, lengths.length - mostListed)];
@@ -136,7 +136,7 @@ function callsInView(query) {
       action: () => showCall(call),
       /** @type {Cell[]} */
       cells: [
-        [timeText(call.from, 1), call.from],
+        [`${(call.from / 1e9).toFixed(9)} s`, call.from],
         [data.lanes[call.lane][0], call.lane],
         call.name,
         [call.shade === unreturnedShade ? "no return" : durationText(call.to - call.from), call.to - call.from],

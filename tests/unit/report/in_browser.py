@@ -81,7 +81,7 @@ class Page:
 
     def zoom(self, time: float, lane: int, pixels: int) -> None:
         origin = ScrollOrigin.from_element(self.canvas, *self.offset(time, lane))
-        self.point_at(time, lane).click().scroll_from_origin(origin, 0, -pixels).perform()
+        self.point_at(time, lane).scroll_from_origin(origin, 0, -pixels).perform()
         self.settle()
 
     def press(self, keys: str) -> None:
@@ -111,9 +111,10 @@ def small(page: Page) -> None:
 
     # Two sends that share a pixel come apart.
     whole = page.span()
+    page.point_at(900.2e3, 0).click().perform()
     for _ in range(3):
         page.zoom(900.2e3, 0, 500)
-    assert page.span() < whole / 50
+    assert page.span() < whole / 50, page.span()
     expect(page.hover(900.05e3, 0), "MPI_Send on rank 0", "first.c:1")
     expect(page.hover(900.35e3, 0), "MPI_Send on rank 0", "second.c:2")
 

@@ -91,7 +91,7 @@ TEST_CASE("a focus holds every call around its moment, with the right partners, 
     CHECK(detail.focuses()[1].has(0, 60'000'000, 60'000'000));
     CHECK(detail.marks().calls.size() == expected);
     CHECK(expected < 73'000);
-    CHECK(detail.marks().messages.size() >= expected / 2);
+    CHECK(detail.marks().messages.size() >= expected / 2 - 4);  // less the inits and the cut pairs
     CHECK(std::all_of(
         detail.marks().messages.begin(), detail.marks().messages.end(),
         [](const MessageMark& message) { return message.to_ns - message.from_ns == 200; }));
