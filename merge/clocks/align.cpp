@@ -43,8 +43,8 @@ void describe(const Fit& fit, std::int64_t span_ns, Clocks& clocks) {
 Fit fit_to_all(Evidence& evidence, const Journal& journal, const Clocks& clocks,
                std::int64_t span_ns, EvidenceBudget budget) {
     const bool is_sample = evidence.gatherings.back().is_sample();
+    Fit fit = fit_clocks(evidence, clocks, span_ns);
     for (int refits = 0;; ++refits) {
-        Fit fit = fit_clocks(evidence, clocks, span_ns);
         if (!is_sample || fit.least_slack_ns < safe_slack_ns) {
             return fit;
         }
@@ -62,6 +62,7 @@ Fit fit_to_all(Evidence& evidence, const Journal& journal, const Clocks& clocks,
             return fit;
         }
         evidence.gatherings.push_back(std::move(tight));
+        fit = fit_clocks(evidence, clocks, span_ns, &fit);
     }
 }
 

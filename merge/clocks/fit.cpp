@@ -15,7 +15,7 @@ namespace {
 constexpr std::int64_t most_skew_ns = 1'000'000'000'000;
 constexpr std::size_t most_knots = 1U << 19;  // of all hosts together
 /// Each piece is fitted to the tightest gathering of so many stretches of it, to begin with.
-constexpr unsigned stretches_shift = 2;
+constexpr unsigned stretches_shift = 1;
 
 std::int64_t local_time_of(std::span<const Stay> stays) {
     const Stay stay = stays.front();
@@ -29,7 +29,7 @@ public:
         choose_fixed_hosts(clocks.by_mpi_init());
     }
 
-    Fit fit() {
+    Fit fit(const Fit* earlier) {
         unsigned shortest = 0;
         for (const Links& links : evidence_.links) {
             shortest = std::max(shortest, links.shift());
@@ -41,15 +41,24 @@ public:
         best.settings = frames_;
         best.shift =
             std::max<unsigned>(std::bit_width(static_cast<std::uint64_t>(span_ns_)), shortest);
-        best = refined(best, best.shift);
+        best = earlier != nullptr ? refined(*earlier, earlier->shift, true)
+                                  : refined(best, best.shift, best.shift == shortest);
+        if (earlier != nullptr && best.least_slack_ns > 0) {
+            return best;
+        }
         while (best.shift > shortest && best.least_slack_ns != never) {
-            Fit finer = refined(best, std::max(best.shift, shortest + 2) - 2);
+            const unsigned shift = std::max(best.shift, shortest + 2) - 2;
+            Fit finer = refined(best, shift, shift == shortest);
             // More pieces always gain a little, by following the noise.
-            if (best.least_slack_ns > 0 &&
-                finer.least_slack_ns < 20 + best.least_slack_ns * 5 / 4) {
+            const std::int64_t gain_ns = finer.least_slack_ns - best.least_slack_ns;
+            if (best.least_slack_ns > 0 && gain_ns < 20 + best.least_slack_ns / 4) {
                 break;
             }
             best = std::move(finer);
+            // A quarter of a bend strays a sixteenth as far from its chord.
+            if (gain_ns / 16 < best.least_slack_ns / 2) {
+                break;
+            }
         }
         return best;
     }
@@ -103,7 +112,7 @@ private:
     }
 
     /// Fits pieces of 2^shift, starting from a fit with longer ones.
-    Fit refined(const Fit& coarse, unsigned shift) {
+    Fit refined(const Fit& coarse, unsigned shift, bool is_last) {
         Fit fit = blank_;
         fit.settings = coarse.settings;
         fit.shift = shift;
@@ -120,8 +129,10 @@ private:
         constexpr int most_rounds = 20;
         for (int round = 0; round < most_rounds; ++round) {
             const double slack_ns = solve_for(fit);
-            const auto too_tight_ns = static_cast<std::int64_t>(slack_ns - std::abs(slack_ns) / 2);
-            if (fit.pillars.empty() || !add_pillars(fit, chosen, too_tight_ns, true)) {
+            const auto too_tight_ns =
+                static_cast<std::int64_t>(slack_ns - std::abs(slack_ns) * 0.75);
+            if (fit.pillars.empty() || (slack_ns < 0 && !is_last) ||
+                !add_pillars(fit, chosen, too_tight_ns, true)) {
                 break;
             }
         }
@@ -273,8 +284,9 @@ Stay Fit::overlap_of(std::span<const std::uint32_t> hosts, std::span<const Stay>
     return overlap;
 }
 
-Fit fit_clocks(const Evidence& evidence, const Clocks& clocks, std::int64_t span_ns) {
-    return Fitter(evidence, clocks, span_ns).fit();
+Fit fit_clocks(const Evidence& evidence, const Clocks& clocks, std::int64_t span_ns,
+               const Fit* earlier) {
+    return Fitter(evidence, clocks, span_ns).fit(earlier);
 }
 
 }  // namespace mpitap::clocks

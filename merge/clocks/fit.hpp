@@ -36,7 +36,9 @@ struct Fit {
 };
 
 /// Uses the fewest pieces that explain the evidence, and stays near the wall clock where the
-/// evidence allows. Local times are below `span_ns`.
-Fit fit_clocks(const Evidence& evidence, const Clocks& clocks, std::int64_t span_ns);
+/// evidence allows. Local times are below `span_ns`. It goes on from an `earlier` fit to part of
+/// the evidence, if given one.
+Fit fit_clocks(const Evidence& evidence, const Clocks& clocks, std::int64_t span_ns,
+               const Fit* earlier = nullptr);
 
 }  // namespace mpitap::clocks

@@ -13,6 +13,7 @@ namespace {
 constexpr double most_margin_ns = 200'000;
 /// Quicker than any network.
 constexpr double least_margin_ns = 100;
+constexpr int most_margins = 12;
 
 double dot(const Unknowns& left, const Unknowns& right) {
     return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
@@ -46,12 +47,12 @@ public:
         const double ratio =
             std::max(margin_ns, least_margin_ns) / 10 / (100e-6 * problem_.piece_ns);
         drift_weight_ = std::max(ratio * ratio, 1e-8);
-        constexpr int most_steps = 100;
+        constexpr int most_steps = 50;
         double cost = HUGE_VAL;
-        for (int step = 0, idle_steps = 0; step < most_steps && idle_steps < 3; ++step) {
+        for (int step = 0, idle_steps = 0; step < most_steps && idle_steps < 2; ++step) {
             Unknowns downhill(unknowns_.size());
             const double before = std::exchange(cost, find_lacking(margin_ns, downhill));
-            if (cost < 1 + margin_ns * margin_ns / 1000) {
+            if (most_lack_ <= 1 + margin_ns / 5) {
                 return;
             }
             idle_steps = cost > 0.99 * before ? idle_steps + 1 : 0;
@@ -85,8 +86,10 @@ private:
     [[nodiscard]] Unknowns pull(const Unknowns& away) const {
         Unknowns force(away.size());
         for (std::size_t index = 0; index < away.size(); ++index) {
-            force[index] += weight_of(index) * away[index];
-            if (index < host_unknowns_ && index % problem_.knots != 0) {
+            force[index] = weight_of(index) * away[index];
+        }
+        for (std::size_t first = 0; first < host_unknowns_; first += problem_.knots) {
+            for (std::size_t index = first + 1; index < first + problem_.knots; ++index) {
                 const double bend = drift_weight_ * (away[index] - away[index - 1]);
                 force[index] += bend;
                 force[index - 1] -= bend;
@@ -156,6 +159,7 @@ private:
         add_scaled(downhill, -1, pull(away));
         double cost = -dot(downhill, away);
         lacking_.clear();
+        most_lack_ = 0;
         for (const Constraint& constraint : problem_.constraints) {
             const double lack = margin_ns * constraint.share - constraint.slack(unknowns_);
             if (lack > 0) {
@@ -163,6 +167,7 @@ private:
                 add_at(downhill, constraint.later, lack);
                 add_at(downhill, constraint.earlier, -lack);
                 cost += lack * lack;
+                most_lack_ = std::max(most_lack_, lack / constraint.share);
             }
         }
         return cost;
@@ -173,8 +178,8 @@ private:
         Unknowns direction(unknowns_.size());
         Unknowns search = preconditioned(residual);
         double size = dot(residual, search);
-        const double small_enough = size * 1e-4;
-        for (int round = 0; round < 300 && size > small_enough; ++round) {
+        const double small_enough = size * 1e-3;
+        for (int round = 0; round < 100 && size > small_enough; ++round) {
             Unknowns response = pull(search);
             for (const Constraint* constraint : lacking_) {
                 const double change = constraint->later.in(search)-constraint->earlier.in(search);
@@ -238,6 +243,7 @@ private:
     double offset_weight_;
     double drift_weight_ = 0;
     std::vector<const Constraint*> lacking_;
+    double most_lack_ = 0;
     std::vector<double> diagonal_;
     std::vector<double> below_;
 };
@@ -246,31 +252,35 @@ private:
 
 double solve(const Problem& problem, Unknowns& unknowns) {
     Solver solver(problem, unknowns);
-    // Each new centre takes away the bias of the pull towards the last.
-    for (int round = 0; round < 2; ++round) {
+    if (problem.knots == 2) {
+        // Straight clocks may start seconds off, and a step that long leaves noise in the drifts.
+        solver.recentre();
+        solver.minimise(least_margin_ns);
+        for (std::size_t host = 0; host < problem.is_fixed.size(); ++host) {
+            unknowns[2 * host + 1] = unknowns[2 * host];
+        }
         solver.recentre();
         solver.minimise(least_margin_ns);
     }
     solver.recentre();
-    const Unknowns nearest = unknowns;
-    const Solver::Slack at_least = solver.slack(least_margin_ns);
-    double margin_ns =
-        at_least.least > 0.9 * least_margin_ns ? most_margin_ns : at_least.attainable;
-    double least = at_least.least;
-    for (int round = 0; round < 12; ++round) {
+    const Unknowns start = unknowns;
+    // A wide margin makes the problem smooth, and shows how wide a one can be had.
+    double margin_ns = most_margin_ns;
+    for (int round = 0;; ++round) {
         solver.minimise(margin_ns);
         const Solver::Slack slack = solver.slack(margin_ns);
-        least = slack.least;
-        if (least > 0.9 * most_margin_ns) {
-            unknowns = nearest;
-            return at_least.least;
+        if (slack.least > most_margin_ns / 2) {
+            unknowns = start;
+            solver.minimise(least_margin_ns);
+            return solver.slack(least_margin_ns).least;
         }
-        if (slack.attainable - least <= 1 + std::abs(slack.attainable) / 5) {
-            break;
+        // If none can, the least squares of the violations are the best that there is.
+        if ((slack.least > 0 && slack.least >= slack.attainable * 0.7) || margin_ns == 0 ||
+            round == most_margins) {
+            return slack.least;
         }
-        margin_ns = slack.attainable;
+        margin_ns = std::max(slack.attainable, 0.0);
     }
-    return least;
 }
 
 }  // namespace mpitap::clocks

@@ -179,10 +179,10 @@ private:
 /// Carries a bound from the outermost probe to `time`. The error grows no faster than from its
 /// opposite bound at a probe further in.
 double carried(double bound, double opposite_bound, double outer_time, double inner_time,
-               double time) {
+               double time, double fitted_drift) {
     const double apart = std::abs(outer_time - inner_time);
-    const double drift =
-        apart > 0 ? std::min((bound + opposite_bound) / apart, free_drift) : free_drift;
+    const double most = free_drift + fitted_drift;
+    const double drift = apart > 0 ? std::min((bound + opposite_bound) / apart, most) : most;
     return bound + drift * std::abs(time - outer_time);
 }
 
@@ -208,6 +208,7 @@ void state_uncertainty(const Fit& fit, std::int64_t span_ns, std::span<Host> hos
     }
     const double violated = std::max<double>(-fit.least_slack_ns, 0);
     for (std::uint32_t host = 0; host < hosts.size(); ++host) {
+        const double fitted_drift = std::abs(hosts[host].drift_ppm) * 1e-6;
         const auto worst = [&](auto side, auto opposite) -> std::optional<std::int64_t> {
             double bound = 0;
             for (const Bounds& bounds : all) {
@@ -218,7 +219,7 @@ void state_uncertainty(const Fit& fit, std::int64_t span_ns, std::span<Host> hos
                 const Bounds& inner = all[is_start ? per_piece : probes - 1 - per_piece];
                 const auto end = static_cast<double>(fit.time_of(host, is_start ? 0 : span_ns));
                 bound = std::max(bound, carried((outer.*side)[host], (inner.*opposite)[host],
-                                                outer.time, inner.time, end));
+                                                outer.time, inner.time, end, fitted_drift));
             }
             bound += violated;
             return bound < 1e18 ? std::optional<std::int64_t>(std::llround(std::ceil(bound)))

@@ -8,7 +8,8 @@
 
 namespace mpitap::clocks {
 
-/// Sets `maybe_earlier_ns` and `maybe_later_ns`, for any local time up to `span_ns`.
+/// Sets `maybe_earlier_ns` and `maybe_later_ns`, for any local time up to `span_ns`. The hosts
+/// must have their `drift_ppm`.
 void state_uncertainty(const Fit& fit, std::int64_t span_ns, std::span<Host> hosts);
 
 }  // namespace mpitap::clocks
