@@ -43,9 +43,8 @@ public:
     void recentre() { centre_ = unknowns_; }
 
     void minimise(double margin_ns) {
-        // A drift of 100 ppm weighs as much as a constraint that lacks a tenth of the margin.
-        const double ratio =
-            std::max(margin_ns, least_margin_ns) / 10 / (100e-6 * problem_.piece_ns);
+        // A drift of 100 ppm weighs as much as a constraint that lacks the whole margin.
+        const double ratio = std::max(margin_ns, least_margin_ns) / (100e-6 * problem_.piece_ns);
         drift_weight_ = std::max(ratio * ratio, 1e-8);
         constexpr int most_steps = 50;
         double cost = HUGE_VAL;

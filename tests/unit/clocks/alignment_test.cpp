@@ -308,6 +308,17 @@ TEST_CASE("a collective that need not wait is no evidence") {
     CHECK(aligned.far().offset_ns == 0);
 }
 
+TEST_CASE("uneven delays in a short run are not taken for drift") {
+    const TwoHosts aligned([](TraceBuilder& job) {
+        for (std::int64_t step = 0; step < 10; ++step) {
+            const std::int64_t now = step * 1'000'000;
+            job.rank(0).sendrecv(now, now + 30'000 + step * 9000, 2, 2);
+            job.rank(2).sendrecv(now, now + 120'000 - step * 9000, 0, 0);
+        }
+    });
+    CHECK(std::abs(aligned.far().drift_ppm) < 100);
+}
+
 TEST_CASE("what no working clock explains is counted as a violation") {
     const TwoHosts aligned([](TraceBuilder& job) {
         job.rank(0).recv(100, 1000, 2);
