@@ -63,7 +63,7 @@ CallOverview::CallOverview(const Frame& frame)
     : CallFeed(frame),
       bins_(frame),
       cells_(frame),
-      longest_ns_(cells_.size(), -1),
+      longest_ns_(cells_.size()),
       longest_(cells_.size()),
       longest_by_site_(frame.job.sites.size()) {}
 

@@ -12,6 +12,8 @@ const thinnestStack = 7;
 
 /** Shares by row, column and shade; reused, since it is megabytes. */
 let coverage = new Float32Array(0);
+/** By row and column: whether it is as the column before it, and so not in `coverage`. */
+let repeats = new Uint8Array(0);
 
 /**
  * The parts of a row, as ranges of columns, in which all its lanes are in detail.
@@ -66,39 +68,50 @@ function coverWithDetail(layout) {
 }
 
 /**
- * Replaces what is not in detail by the mean of the bins under each column.
+ * Sets one column to the mean of a block of the summary.
+ * @param {number} at in `coverage`
+ * @param {{bins: number, shares: Uint8Array}} summary
+ * @param {number} firstLane
+ * @param {number} endLane
+ * @param {number} firstBin
+ * @param {number} endBin
+ */
+function coverWithMean(at, { bins, shares }, firstLane, endLane, firstBin, endBin) {
+  const weight = 1 / (255 * (endLane - firstLane) * (endBin - firstBin));
+  for (let shade = 0; shade < shadeCount; shade++) {
+    let sum = 0;
+    for (let lane = firstLane; lane < endLane; lane++) {
+      for (let bin = firstBin; bin < endBin; bin++) {
+        sum += shares[(lane * bins + bin) * shadeCount + shade];
+      }
+    }
+    coverage[at + shade] = sum * weight;
+  }
+}
+
+/**
+ * Replaces what is not in detail by the bins under each column.
  * @param {Layout} layout
  * @param {{bins: number, shares: Uint8Array}} summary
  */
-function coverWithSummary(layout, { bins, shares }) {
-  const binAt = (/** @type {number} */ column) =>
-    (layout.timeAt(column) - data.window[0]) * bins / (data.window[1] - data.window[0]);
-  const firstBins = Int32Array.from({ length: layout.width }, (_, column) => Math.min(bins - 1, binAt(column)));
+function coverWithSummary(layout, summary) {
+  const { width } = layout;
+  const binsPerNs = summary.bins / (data.window[1] - data.window[0]);
+  const firstBins = Int32Array.from({ length: width + 1 }, (_, column) => (
+    Math.min(summary.bins - 1, (layout.timeAt(column) - data.window[0]) * binsPerNs)));
   for (let row = 0; row < layout.rows; row++) {
     const isDetailed = detailedColumns(layout, row);
     const firstLane = view.firstLane + row * layout.lanesPerRow;
     const endLane = Math.min(view.endLane, firstLane + layout.lanesPerRow);
-    for (let column = 0; column < layout.width; column++) {
-      if (isDetailed[column]) {
-        continue;
+    for (let column = 0, previous = -1; column < width; column++) {
+      const bin = isDetailed[column] ? -1 : firstBins[column];
+      if (bin >= 0 && bin === previous) {
+        repeats[row * width + column] = 1;
+      } else if (bin >= 0) {
+        coverWithMean((row * width + column) * shadeCount, summary, firstLane, endLane,
+          bin, Math.max(bin + 1, firstBins[column + 1]));
       }
-      const at = (row * layout.width + column) * shadeCount;
-      const first = firstBins[column];
-      const end = Math.max(first + 1, firstBins[column + 1] ?? 0);
-      const repeats = column > 0 && !isDetailed[column - 1] && firstBins[column - 1] === first;
-      for (let shade = 0; shade < shadeCount; shade++) {
-        if (repeats) {
-          coverage[at + shade] = coverage[at + shade - shadeCount];
-          continue;
-        }
-        let sum = 0;
-        for (let lane = firstLane; lane < endLane; lane++) {
-          for (let bin = first; bin < end; bin++) {
-            sum += shares[(lane * bins + bin) * shadeCount + shade];
-          }
-        }
-        coverage[at + shade] = sum / (255 * (endLane - firstLane) * (end - first));
-      }
+      previous = bin;
     }
   }
 }
@@ -119,42 +132,78 @@ function pixelOf(red, green, blue) {
 }
 
 /**
+ * @param {number} at in `coverage`
+ * @param {Float32Array} palette red, green and blue of each shade, then of the empty lane
+ */
+function blendAt(at, palette) {
+  let red = 0;
+  let green = 0;
+  let blue = 0;
+  for (let shade = 0, left = 1; shade <= shadeCount; shade++) {
+    const share = shade < shadeCount ? Math.min(left, coverage[at + shade]) : left;
+    if (share > 0) {
+      left -= share;
+      red += share * palette[3 * shade];
+      green += share * palette[3 * shade + 1];
+      blue += share * palette[3 * shade + 2];
+    }
+  }
+  return pixelOf(red, green, blue);
+}
+
+/**
  * @param {Layout} layout
  * @param {Int32Array} pixels
  */
 function paint(layout, pixels) {
   const { width } = layout;
-  const [red, green, blue] = channelsOf("lane");
-  const colours = shades.map(({ colour }) => channelsOf(colour));
-  const solid = colours.map(([r, g, b]) => pixelOf(r, g, b));
-  const tints = Float32Array.from(colours.flatMap(([r, g, b]) => [r - red, g - green, b - blue]));
+  const colours = [...shades.map(({ colour }) => colour), "lane"].map(channelsOf);
+  const solid = Int32Array.from(colours, ([red, green, blue]) => pixelOf(red, green, blue));
+  const palette = Float32Array.from(colours.flat());
   for (let row = 0; row < layout.rows; row++) {
     const [, top, , height] = layout.box(
       { lane: view.firstLane + row * layout.lanesPerRow, from: 0, to: 0 }, layout.calls);
-    const stacks = layout.calls.height >= thinnestStack;
-    if (stacks) {
-      pixels.fill(pixelOf(red, green, blue), top * width, (top + height) * width);
+    const line = pixels.subarray(top * width, (top + height) * width);
+    if (layout.calls.height >= thinnestStack) {
+      paintStacked(line.fill(solid[shadeCount]), row, width, solid);
+    } else {
+      paintBlended(line, row, width, palette);
     }
-    for (let column = 0; column < width; column++) {
-      const at = (row * width + column) * shadeCount;
-      let [r, g, b] = [red, green, blue];
-      let filled = 0;
-      let y = 0;
-      for (let shade = 0; shade < shadeCount; shade++) {
-        const share = Math.min(1 - filled, coverage[at + shade]);
-        if (share < 1e-4) {
-          continue;
+  }
+}
+
+/**
+ * @param {Int32Array} pixels of the row
+ * @param {number} row
+ * @param {number} width
+ * @param {Float32Array} palette
+ */
+function paintBlended(pixels, row, width, palette) {
+  for (let column = 0; column < width; column++) {
+    const cell = row * width + column;
+    pixels[column] = repeats[cell] ? pixels[column - 1] : blendAt(cell * shadeCount, palette);
+  }
+  for (let start = width; start < pixels.length; start += width) {
+    pixels.copyWithin(start, 0, width);
+  }
+}
+
+/**
+ * @param {Int32Array} pixels of the row
+ * @param {number} row
+ * @param {number} width
+ * @param {Int32Array} solid
+ */
+function paintStacked(pixels, row, width, solid) {
+  const height = pixels.length / width;
+  for (let column = 0, at = 0; column < width; column++) {
+    at = repeats[row * width + column] ? at : (row * width + column) * shadeCount;
+    for (let shade = 0, filled = 0, y = 0; shade < shadeCount; shade++) {
+      if (coverage[at + shade] > 1e-4) {
+        filled = Math.min(1, filled + coverage[at + shade]);
+        for (const end = Math.max(1, Math.round(filled * height)); y < end; y++) {
+          pixels[(height - 1 - y) * width + column] = solid[shade];
         }
-        filled += share;
-        r += share * tints[3 * shade];
-        g += share * tints[3 * shade + 1];
-        b += share * tints[3 * shade + 2];
-        for (const end = stacks ? Math.max(1, Math.round(filled * height)) : 0; y < end; y++) {
-          pixels[(top + height - 1 - y) * width + column] = solid[shade];
-        }
-      }
-      for (const blend = pixelOf(r, g, b); !stacks && y < height; y++) {
-        pixels[(top + y) * width + column] = blend;
       }
     }
   }
@@ -169,6 +218,7 @@ const rasterCanvas = document.createElement("canvas");
 export function drawShares(context, layout) {
   const size = layout.rows * layout.width * shadeCount;
   coverage = coverage.length < size ? new Float32Array(size) : coverage.fill(0, 0, size);
+  repeats = new Uint8Array(layout.rows * layout.width);
   coverWithDetail(layout);
   if (overview) {
     coverWithSummary(layout, overview);
@@ -189,6 +239,6 @@ export function drawShares(context, layout) {
  * @param {number} x
  */
 export function sharesAt(layout, lane, x) {
-  const at = (layout.rowOf(lane) * layout.width + Math.floor(x)) * shadeCount;
+  const at = repeats.lastIndexOf(0, layout.rowOf(lane) * layout.width + Math.floor(x)) * shadeCount;
   return [...coverage.subarray(at, at + shadeCount)];
 }

@@ -50,16 +50,29 @@ function seriesOf(command, table, columns) {
   return columns.map(([key, name, colour]) => ({ name, colour, cells: columnOf(command, table, key) }));
 }
 
+/**
+ * A chart's labels and series, with the table's rows in order of a column.
+ * @param {CommandName} command
+ * @param {string} table
+ * @param {string} key
+ * @param {string[][]} columns as for seriesOf()
+ */
+function orderedBy(command, table, key, columns) {
+  const keys = columnOf(command, table, key);
+  const order = [...keys.keys()].sort((one, other) => (numberOf(keys[one]) ?? 0) - (numberOf(keys[other]) ?? 0));
+  return {
+    labels: order.map((row) => textOf(keys[row]).replace(/\.0+ /, " ")),
+    series: seriesOf(command, table, columns).map((one) => ({ ...one, cells: order.map((row) => one.cells[row]) })),
+  };
+}
+
 function rankChart() {
-  const ranks = columnOf("summary", "ranks", "rank").map((cell) => numberOf(cell) ?? 0);
-  const order = [...ranks.keys()].sort((one, other) => ranks[one] - ranks[other]);
-  const series = seriesOf("summary", "ranks", [
+  const { labels, series } = orderedBy("summary", "ranks", "rank", [
     ["outside_ns", "Outside MPI", "region"], ["mpi_ns", "In MPI", "message"], ["flush_ns", "Tracer", "other"],
     ["paused_ns", "Paused", "unrecorded"], ["lost_ns", "Lost", "unreturned"]]);
   return columnChart({
-    title: "Time per rank", size: "", stacks: true, axis: durationText,
-    labels: order.map((row) => `rank ${ranks[row]}`),
-    series: series.map((one) => ({ ...one, cells: order.map((row) => one.cells[row]) })),
+    title: "Time per rank", size: "", stacks: true, axis: durationText, series,
+    labels: labels.map((rank) => `rank ${rank}`),
   });
 }
 
@@ -76,17 +89,16 @@ function overlapChart() {
 }
 
 function trafficCharts() {
-  const labels = columnOf("traffic", "sizes", "min_bytes").map((size) => textOf(size).replace(/\.0+ /, " "));
   return [
     ...heatMap(),
     ...columnChart({
-      title: "Messages of at least this size", size: "third", labels, axis: countText,
-      series: seriesOf("traffic", "sizes", [["messages", "Messages", "message"]]),
+      title: "Messages by size", size: "third", axis: countText,
+      ...orderedBy("traffic", "sizes", "min_bytes", [["messages", "Messages", "message"]]),
     }),
     ...columnChart({
-      title: "Throughput by size", size: "third", labels,
+      title: "Throughput by size", size: "third",
       axis: (rate) => `${bytesText(rate)}/s`, step: (least) => 2 ** Math.ceil(Math.log2(least)),
-      series: seriesOf("traffic", "sizes", [
+      ...orderedBy("traffic", "sizes", "min_bytes", [
         ["within_host_bytes_per_s", "Within a host", "collective"], ["between_hosts_bytes_per_s", "Between hosts", "access"]]),
     }),
   ];

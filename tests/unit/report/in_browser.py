@@ -144,7 +144,7 @@ def large(page: Page) -> None:
     expect(page.text("#resolution"), "This is a summary", "mpitap report TRACE --ranks 0-1 --from ")
     # The one slow call among 140,000 survives, although no finding is near it.
     page.find("#in-view input").send_keys("outlier.c")
-    expect(page.text("#in-view tbody"), "MPI_Send", "90.0 us")
+    expect(page.text("#in-view tbody"), "MPI_Send", "90.1 us")
 
     page.click("#overview .sentence button")
     assert page.view("from") < 60e6 < page.view("to")

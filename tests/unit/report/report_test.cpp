@@ -32,7 +32,7 @@ void add_long_exchange(TraceBuilder& job) {
     std::int64_t time = 1000;
     for (int step = 0; step < 70'000; ++step, time += 1000) {
         const std::int64_t delay = time == 60'000'000 ? 30'000'000 : 0;
-        const std::int64_t slowness = step == 5000 ? 89'900 : 0;
+        const std::int64_t slowness = step == 5000 ? 90'000 : 0;
         job.rank(0)
             .send(time + delay, time + delay + 100 + slowness, 1)
             .at(slowness > 0 ? "outlier.c:1" : "usual.c:1");
