@@ -22,8 +22,8 @@ Number time_per_rank(const CallProfile* call, const ProfiledRun& run) {
     return call == nullptr ? 0 : call->statistics.exclusive_ns.total() / run.ranks();
 }
 
-std::string signed_duration(Number time_ns) {
-    return (time_ns < 0 ? "-" : "+") + readable_duration(std::abs(time_ns));
+std::string more_or_less(Number time_ns) {
+    return readable_duration(std::abs(time_ns)) + (time_ns < 0 ? " less" : " more");
 }
 
 const CallProfile& either(const CallPair& pair) { return pair.b != nullptr ? *pair.b : *pair.a; }
@@ -133,7 +133,10 @@ public:
                     .columns = {{"site", "Site"}, {"a_site", ""}, {"b_site", ""}},
                     .screen_rows = 8};
         add_call_columns(table, false);
-        table.columns.push_back({"note", "Note"});
+        const bool any_note = std::any_of(sites_.begin(), sites_.end(), [&](const CallPair& pair) {
+            return !note(pair).empty();
+        });
+        table.columns.push_back({"note", any_note ? "Note" : ""});
         for (const CallPair& pair : sites_) {
             table.rows.push_back({text_cell(location(pair)), text_cell(location(pair.a, a_)),
                                   text_cell(location(pair.b, b_))});
@@ -201,14 +204,14 @@ private:
         const Efficiency& a = a_.profile.efficiency;
         const Efficiency& b = b_.profile.efficiency;
         text += fmt::format(" The mean rank spends {} outside MPI and {} in it.",
-                            signed_duration(b.outside_ns.mean() - a.outside_ns.mean()),
-                            signed_duration(b.mpi_ns.mean() - a.mpi_ns.mean()));
+                            more_or_less(b.outside_ns.mean() - a.outside_ns.mean()),
+                            more_or_less(b.mpi_ns.mean() - a.mpi_ns.mean()));
         if (!sites_.empty() && !either(sites_.front()).is_start_or_end() &&
             std::abs(change(sites_.front())) > noise * a_ns) {
             const CallPair& top = sites_.front();
-            text += fmt::format(" The site that changed most is {} at {} ({}).",
-                                info(either(top).call).name, location(top),
-                                signed_duration(change(top)));
+            text +=
+                fmt::format(" The site that changed most is {} at {} ({}).",
+                            info(either(top).call).name, location(top), more_or_less(change(top)));
         }
         return text;
     }
@@ -237,9 +240,7 @@ private:
 
     void append_call(std::vector<Cell>& row, const CallPair& pair) const {
         const auto calls = [](const CallProfile* call, const ProfiledRun& run) {
-            return call == nullptr
-                       ? 0
-                       : static_cast<double>(call->statistics.cycles.total() / run.ranks());
+            return mean_count(call == nullptr ? 0 : call->statistics.cycles.total(), run.ranks());
         };
         const auto bytes = [](const CallProfile* call, const ProfiledRun& run) {
             return call == nullptr

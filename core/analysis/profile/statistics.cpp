@@ -85,6 +85,10 @@ Cell ratio(Spread::Number part, Spread::Number whole) {
     return whole > 0 ? Cell(static_cast<double>(part / whole)) : Cell();
 }
 
+Cell mean_count(Spread::Number sum, Spread::Number among) {
+    return among > 0 && std::fmod(sum, among) == 0 ? Cell(rounded(sum / among)) : ratio(sum, among);
+}
+
 Table statistics_table(std::string key, std::vector<Column> naming_columns) {
     for (const char* column : {"quantity", "ranks", "total", "mean", "deviation", "min", "min_rank",
                                "max", "max_rank"}) {

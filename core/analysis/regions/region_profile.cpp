@@ -79,9 +79,7 @@ private:
             RegionOnRank& tally = tallies_[key >> 32U];
             const auto name = static_cast<std::int32_t>(key);
             regions[tally.region].counters[name].add(tally.rank, amount);
-            const std::string meaning = normalized(job_.names[name]);
-            tally.work += {meaning == "flops" ? amount : 0, meaning == "bytes" ? amount : 0,
-                           meaning == "points" ? amount : 0};
+            tally.work += Work::of(job_.names[name], amount);
         }
     }
 
@@ -165,6 +163,12 @@ private:
 };
 
 }  // namespace
+
+Work Work::of(const std::string& counter, double amount) {
+    const std::string meaning = normalized(counter);
+    return {meaning == "flops" ? amount : 0, meaning == "bytes" ? amount : 0,
+            meaning == "points" ? amount : 0};
+}
 
 Work& Work::operator+=(const Work& other) {
     flops += other.flops;

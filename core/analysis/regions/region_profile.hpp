@@ -18,7 +18,10 @@ struct Work {
     double bytes = 0;
     double points = 0;
 
+    /// Nothing, for a counter without a meaning.
+    static Work of(const std::string& counter, double amount);
     Work& operator+=(const Work& other);
+    bool operator==(const Work&) const = default;
 };
 
 struct RegionOnRank {

@@ -11,7 +11,7 @@ namespace mpitap {
 namespace {
 
 constexpr std::size_t most_rank_rows = 1U << 17;
-constexpr std::size_t short_rank_rows = 14;
+constexpr std::size_t short_rank_rows = 12;
 
 /// What text shows of a region, and the columns that it has only where they say something.
 struct Look {
@@ -72,7 +72,7 @@ Table tree_table(const RegionTree& tree, const Look& look) {
                             {"min_rank", "on"},
                             {"max_ns", "Max", Unit::nanoseconds},
                             {"max_rank", "on"}},
-                .screen_rows = 16,
+                .screen_rows = 14,
                 .when_empty =
                     "No regions were recorded here. A program marks them with "
                     "mpitap_region_begin() and mpitap_region_end() of mpitap.h."};
@@ -104,7 +104,7 @@ Table rates_table(const RegionTree& tree, const Look& look) {
         {"bytes_per_s", look.work.bytes != 0 ? "Bytes/s" : "", Unit::bytes_per_second});
     for (const RegionProfile& region : tree.regions) {
         const Work& work = region.work;
-        if (work.flops != 0 || work.points != 0 || work.bytes != 0) {
+        if (work != Work{}) {
             table.rows.push_back(
                 {region.path, region.rate_ns, work.flops, work.points, work.bytes});
             append_rates(table.rows.back(), work, region.rate_ns);
@@ -127,8 +127,10 @@ Table counters_table(const Job& job, const RegionTree& tree) {
                             {"max", "Max"},
                             {"max_rank", "on"}},
                 .screen_rows = 4};
+    table.layout = Layout::hidden;  // unless it says more than the rates
     for (const RegionProfile& region : tree.regions) {
         for (const auto& [name, amount] : region.counters) {
+            table.layout = Work::of(job.names[name], 1) == Work{} ? Layout::rows : table.layout;
             table.rows.push_back({region.path, job.names[name], static_cast<double>(amount.total()),
                                   amount.ranks(), static_cast<double>(amount.min()),
                                   amount.min_rank(), static_cast<double>(amount.max()),

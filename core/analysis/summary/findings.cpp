@@ -6,6 +6,7 @@
 
 #include "core/analysis/findings.hpp"
 #include "core/analysis/job_state.hpp"
+#include "core/analysis/traffic/latency_fit.hpp"
 #include "core/support/units.hpp"
 
 namespace mpitap {
@@ -16,6 +17,8 @@ constexpr std::size_t most_findings = 5;
 constexpr double glaring_share = 0.20;
 /// Below this many bytes, a call costs about as much as an empty one.
 constexpr double small_bytes = 1024;
+/// No network that runs MPI jobs is slower than this.
+constexpr TransferLine slowest_network{.latency_ns = 500'000, .ns_per_byte = 20};
 
 bool is_glaring(Spread::Number time_ns, const Efficiency& efficiency) {
     return is_worth_fixing(rounded(time_ns), efficiency.elapsed_ns) &&
@@ -91,6 +94,14 @@ Finding costly_site(const Job& job, const CallProfile& site) {
         return finding("communication", ". Overlap more work with these requests, or send less.",
                        "overlap");
     }
+    const double each_ns = static_cast<double>(statistics.exclusive_ns.total()) / calls;
+    if (bytes > 0 && each_ns > slowest_network.time_ns(bytes)) {
+        return finding("stall",
+                       fmt::format("{} At {} each, that is waiting, not transfer: check whether "
+                                   "ranks share cores with each other or with other processes.",
+                                   size, readable_duration(each_ns)),
+                       "waits");
+    }
     if (bytes >= small_bytes) {
         return finding("data_volume", size + " Send less, or overlap it with work.", "traffic");
     }
@@ -130,9 +141,15 @@ void add_costly_sites(const Job& job, const Profile& profile, std::vector<Findin
         }
         Finding finding = costly_site(job, site);
         finding.saving_ns = rounded(saving);
-        if (std::none_of(chosen.begin(), chosen.end(),
-                         [&](const Finding& known) { return known.site == finding.site; })) {
+        // Stalls at several sites have one cause.
+        const auto known = std::find_if(chosen.begin(), chosen.end(), [&](const Finding& other) {
+            return other.site == finding.site || (other.kind == "stall" && finding.kind == "stall");
+        });
+        if (known == chosen.end()) {
             chosen.push_back(std::move(finding));
+            left -= saving;
+        } else if (known->kind == "stall") {
+            known->saving_ns += finding.saving_ns;
             left -= saving;
         }
     }

@@ -31,10 +31,10 @@ std::string describe_time(const Profile& profile) {
     const Spread::Number finalize = longest_in(profile, Kind::finalize);
     std::string text = readable_duration(profile.elapsed_ns);
     if (init > 0) {
-        text += fmt::format(", after {} in init", readable_duration(init));
+        text += fmt::format(", not counting {} in init", readable_duration(init));
     }
     if (finalize > 0) {
-        text += fmt::format("{} before {} in finalize", init > 0 ? " and" : ",",
+        text += fmt::format("{} {} in finalize", init > 0 ? " and" : ", not counting",
                             readable_duration(finalize));
     }
     return text;
@@ -120,6 +120,10 @@ Table findings_table(const Job& job, const Profile& profile, const std::vector<F
 Result summary_of(const Job& job, const Profile& profile, const std::vector<Finding>& findings,
                   const std::string& arguments) {
     Result result{profile_tables(job, profile), profile.notices};
+    for (Table& table : result.tables) {
+        // Many findings take most of the screen.
+        table.screen_rows = findings.size() > 2 ? 2 : table.screen_rows;
+    }
     result.tables.insert(result.tables.begin(),
                          {job_table(job, profile), efficiency_table(profile.efficiency),
                           findings_table(job, profile, findings, arguments)});

@@ -19,30 +19,41 @@ std::size_t route_capacity(const Job& job) {
 /// One site, on the ranks where it is regular.
 struct SiteOfJob {
     Exchange exchange;
-    std::vector<std::int64_t> times;
+    std::vector<std::int32_t> ranks;
+    std::vector<std::int64_t> times;  // of each
 };
 
-std::vector<Exchange> grouped_by_frequency(const std::map<std::uint32_t, SiteOfJob>& sites) {
-    std::vector<Exchange> singles;
-    for (const auto& [index, site] : sites) {
-        singles.push_back(site.exchange);
-        singles.back().times = median_of(site.times);
-    }
-    std::stable_sort(singles.begin(), singles.end(), [](const Exchange& a, const Exchange& b) {
-        return std::pair(a.times, a.bytes) > std::pair(b.times, b.bytes);
-    });
-    std::vector<Exchange> groups;
-    for (const Exchange& single : singles) {
-        if (groups.empty() || groups.back().times != single.times) {
-            groups.push_back(single);
-            continue;
+Exchange joined(const std::vector<const SiteOfJob*>& sites) {
+    Exchange sum;
+    std::int64_t most_bytes = -1;
+    std::vector<std::int32_t> ranks;
+    for (const SiteOfJob* site : sites) {
+        const Exchange& one = site->exchange;
+        if (one.bytes > most_bytes) {
+            most_bytes = one.bytes;
+            sum.site = one.site;
+            sum.call = one.call;
         }
-        Exchange& group = groups.back();
-        ++group.sites;
-        group.ranks = std::max(group.ranks, single.ranks);
-        group.messages += single.messages;
-        group.bytes += single.bytes;
-        group.partners = std::max(group.partners, single.partners);
+        sum.partners = std::max(sum.partners, one.partners);
+        sum.messages += one.messages;
+        sum.bytes += one.bytes;
+        ranks.insert(ranks.end(), site->ranks.begin(), site->ranks.end());
+    }
+    std::sort(ranks.begin(), ranks.end());
+    sum.ranks = std::unique(ranks.begin(), ranks.end()) - ranks.begin();
+    sum.sites = std::ssize(sites);
+    return sum;
+}
+
+std::vector<Exchange> grouped_by_frequency(const std::map<std::uint32_t, SiteOfJob>& sites) {
+    std::map<std::int64_t, std::vector<const SiteOfJob*>, std::greater<>> by_times;
+    for (const auto& [index, site] : sites) {
+        by_times[median_of(site.times)].push_back(&site);
+    }
+    std::vector<Exchange> groups;
+    for (const auto& [times, group] : by_times) {
+        groups.push_back(joined(group));
+        groups.back().times = times;
     }
     return groups;
 }
@@ -161,11 +172,11 @@ private:
         for (const RegularSite& site : regular) {
             SiteOfJob& of_job = sites_[site.marker.site];
             const Exchange& sum = of_job.exchange;
+            of_job.ranks.push_back(rank);
             of_job.times.push_back(site.exchanges);
             of_job.exchange = {.site = site.marker.site,
                                .call = site.marker.call,
-                               .sites = 1,
-                               .ranks = sum.ranks + 1,
+
                                .partners = std::max<std::int64_t>(
                                    sum.partners, std::ssize(partners_by_times[site.exchanges])),
                                .messages = sum.messages + site.messages,

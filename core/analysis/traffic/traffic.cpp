@@ -177,7 +177,7 @@ Table exchanges_table(const Job& job, const Pattern& pattern) {
         const Spread::Number all = static_cast<Spread::Number>(exchange.ranks) * exchange.times;
         table.rows.push_back({text_cell(job.sites[exchange.site].location),
                               std::string(info(exchange.call).name), exchange.sites, exchange.ranks,
-                              exchange.times, exchange.partners, ratio(exchange.messages, all),
+                              exchange.times, exchange.partners, mean_count(exchange.messages, all),
                               rounded(exchange.bytes / all), exchange.messages, exchange.bytes});
     }
     return table;
@@ -242,11 +242,11 @@ Table reductions_table(const Job& job, const Steps& steps) {
                 .screen_rows = 2};
     const auto ranks = static_cast<Spread::Number>(steps.ranks.size());
     for (const ReductionSite& site : sites) {
-        table.rows.push_back(
-            {text_cell(job.sites[site.site].location), std::string(info(site.call).name),
-             static_cast<double>(site.calls / ranks), ratio(site.calls, steps.of_all_ranks),
-             site.calls > 0 ? Cell(site.bytes / site.calls) : Cell(),
-             rounded(site.time_ns / ranks)});
+        table.rows.push_back({text_cell(job.sites[site.site].location),
+                              std::string(info(site.call).name), mean_count(site.calls, ranks),
+                              ratio(site.calls, steps.of_all_ranks),
+                              site.calls > 0 ? Cell(site.bytes / site.calls) : Cell(),
+                              rounded(site.time_ns / ranks)});
     }
     return table;
 }

@@ -50,7 +50,7 @@ TEST_CASE("runs of different widths compare by their mean rank") {
     CHECK(verdict.text("sentence").starts_with("B is faster"));
     const RowOf call = row_in(result, "calls");
     CHECK(std::tuple(call.whole("a_ns"), call.whole("b_ns"), call.whole("change_ns"),
-                     call.real("b_calls")) == std::tuple(100, 250, 150, 2));
+                     call.whole("b_calls")) == std::tuple(100, 250, 150, 2));
     CHECK(row_in(result, "efficiency").real("change") == Approx(-0.4));
     CHECK(row_in(result, "times", "figure", "total_outside").whole("change_ns") == 200);
 }

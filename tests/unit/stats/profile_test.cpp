@@ -231,6 +231,63 @@ TEST_CASE("bytes belong to the call that posts them") {
     CHECK(row_in(result, "sites", "site", "a.c:1").whole("received_bytes") == 500);
 }
 
+TEST_CASE("each cause is found once, and a healthy run is told so") {
+    constexpr std::int64_t ms = 1'000'000;
+    TraceBuilder job(2);
+    job.init(0, 0);
+    job.finalize(1000 * ms, 1000 * ms);
+    const auto repeat = [&](std::int64_t times, const auto& step) {
+        for (std::int64_t time = 0; time < 1000 * ms; time += 1000 * ms / times) {
+            step(time);
+        }
+    };
+    const auto exchange = [&](std::int64_t start, std::int64_t time, std::int64_t bytes,
+                              const std::string& site) {
+        for (const std::int32_t rank : {0, 1}) {
+            job.rank(rank).sendrecv(start, start + time, 1 - rank, 1 - rank, bytes).at(site);
+        }
+    };
+    std::string expected;
+    SECTION("healthy") {
+        repeat(10, [&](std::int64_t time) { exchange(time, ms, 8, "a.c:1"); });
+        CHECK(table_in(summarize(*job.build()), "findings")
+                  .when_empty.starts_with("This run is healthy"));
+    }
+    SECTION("a slow rank is not also told as imbalance") {
+        repeat(10, [&](std::int64_t time) {
+            job.rank(0).collective(Call::Allreduce, time + 10 * ms, time + 100 * ms).at("a.c:1");
+            job.rank(1).collective(Call::Allreduce, time + 100 * ms, time + 100 * ms).at("a.c:1");
+        });
+        expected = "wait_at_all_to_all a.c:1 900;";
+    }
+    SECTION("imbalance whose waits cannot be matched") {
+        job.rank(0).call(Call::Win_lock, 0, 800 * ms).at("a.c:1");
+        expected = "load_imbalance a.c:1 400;";
+    }
+    SECTION("small messages and large ones, the costlier first") {
+        repeat(2000, [&](std::int64_t time) {
+            exchange(time, ms / 10, 8, "a.c:1");
+            exchange(time + ms / 10, ms / 5, 1 << 20, "a.c:2");
+        });
+        expected = "data_volume a.c:2 400;small_messages a.c:1 200;";
+    }
+    SECTION("calls too slow for their size") {
+        repeat(10, [&](std::int64_t time) {
+            exchange(time, 30 * ms, 5000, "a.c:1");
+            exchange(time + 30 * ms, 20 * ms, 5000, "a.c:2");
+        });
+        expected = "stall a.c:1 500;";
+    }
+    const Result result = summarize(*job.build(1000));
+    std::string found;
+    for (std::size_t index = 0; index < table_in(result, "findings").rows.size(); ++index) {
+        const RowOf row = row_in(result, "findings", index);
+        found += row.text("kind") + " " + row.text("site") + " " +
+                 std::to_string(row.whole("saving_ns") / ms) + ";";
+    }
+    CHECK(found == expected);
+}
+
 TEST_CASE("a region narrows the profile to its own time") {
     TraceBuilder job = running(1);
     const RankBuilder rank = job.rank(0);
