@@ -2,7 +2,6 @@
 #include <catch2/catch.hpp>
 
 #include "tests/support/applications.hpp"
-#include "tests/support/synthetic_job.hpp"
 
 namespace mpitap::test {
 namespace {
@@ -105,19 +104,6 @@ TEST_CASE("bad use of regions is reported once and spares the rest of the tree")
                             "\n(null),(null),1,", "\nmany/17,  17,1,"}) {
         CHECK(occurrences(csv, row) == 1);
     }
-}
-
-TEST_CASE("the overviews of 16,384 ranks fit one screen") {
-    const Scratch folder;
-    SyntheticJob({.pattern = Pattern::stencil, .ranks = 16'384, .hosts = 128, .steps = 4})
-        .write(folder / "job");
-    const std::string trace = folder / "wide.mpitap";
-    run_successfully({{utility_path(), "merge", folder / "job", "-o", trace}});
-    check_fits_the_screen(run_successfully({{utility_path(), "summary", trace}}).out);
-    check_fits_the_screen(run_successfully({{utility_path(), "compare", trace, trace}}).out);
-    const std::string traffic = run_successfully({{utility_path(), "traffic", trace}}).out;
-    check_fits_the_screen(traffic);
-    CHECK(occurrences(traffic, "periodic 128 x 128 grid") == 1);
 }
 
 }  // namespace mpitap::test

@@ -15,6 +15,9 @@ static void step(int rank, int size, int number) {
     mpitap_region_begin("kernel");
     mpitap_parameter("n", number);
     mpitap_count("flops", rank == 0 ? 10 : 30);
+    if (size > 1) {
+        usleep(NAP_US / 20);
+    }
     mpitap_region_end("kernel");
     mpitap_region_begin("halo");
     MPI_Sendrecv(&number, 1, MPI_INT, (rank + 1) % size, 0, &in, 1, MPI_INT,

@@ -24,6 +24,12 @@ constexpr std::uint8_t gap_code(std::int64_t time_ns) {
 constexpr int long_gap_lead = 13;
 constexpr int least_long_gap = gap_code(2000);
 
+/// A short gap is no more than packing and unpacking a message may take. Longer ones are steps,
+/// even if every nth of those is much longer for its output.
+int longest_short_gap(const Route& route) {
+    return gap_code(10'000 + 5 * (route.bytes / route.rounds));
+}
+
 /// The median gap before the rounds whose number is `phase` modulo `period`.
 int median_gap(const Route& route, std::int64_t period, std::int64_t phase) {
     const auto kept = std::ssize(route.gaps);
@@ -45,7 +51,8 @@ bool has_period(const Route& route, std::int64_t period) {
         gaps.push_back(median_gap(route, period, phase));
     }
     std::sort(gaps.rbegin(), gaps.rend());
-    return gaps[0] >= least_long_gap && gaps[0] >= gaps[1] + long_gap_lead;
+    return gaps[0] >= least_long_gap && gaps[0] >= gaps[1] + long_gap_lead &&
+           gaps[1] <= longest_short_gap(route);
 }
 
 /// Counts that differ by less than this are alike: set-up and a window's edges add a few. Partners

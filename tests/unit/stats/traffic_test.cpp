@@ -3,6 +3,11 @@
 #include <catch2/catch.hpp>
 #include <random>
 
+#include "core/analysis/compare/compare.hpp"
+#include "core/analysis/regions/regions.hpp"
+#include "core/analysis/summary/summary.hpp"
+#include "merge/render/render.hpp"
+#include "tests/support/process.hpp"
 #include "tests/support/trace_builder.hpp"
 #include "tests/unit/stats/results.hpp"
 
@@ -173,6 +178,55 @@ TEST_CASE("steps are counted through blocking calls, rarer exchanges and set-up"
     CHECK(row_in(result, "pattern").whole("step_ns") == step_ns);
     CHECK(row_in(result, "exchanges", "site", "mostly.c:1").whole("times") == 36);
     CHECK(row_in(result, "exchanges", "site", "rebuild.c:1").whole("times") == 4);
+}
+
+TEST_CASE("costly output in every fourth step does not make four steps one") {
+    TraceBuilder job(2);
+    for (std::int64_t step = 0; step < 40; ++step) {
+        const std::int64_t time = (step + step / 4 * 50) * step_ns;
+        job.rank(0).sendrecv(time, time + 100, 1, 1).at("a.c:1");
+        job.rank(1).sendrecv(time, time + 100, 0, 0).at("a.c:1");
+    }
+    CHECK(row_in(traffic_of(*job.build()), "pattern").whole("steps") == 40);
+}
+
+TEST_CASE("the overviews of 16,384 ranks with long names fit one screen") {
+    constexpr std::int32_t side = 128;
+    constexpr std::int64_t ms = 1'000'000;
+    TraceBuilder job(side * side);
+    job.init(0, ms);
+    for (std::int32_t rank = 0; rank < side * side; ++rank) {
+        const auto along = [&](std::int32_t by) { return rank / side * side + (rank + by) % side; };
+        const auto across = [&](std::int32_t by) { return (rank + by * side) % (side * side); };
+        for (std::int64_t time = 100 * ms; time <= 300 * ms; time += 100 * ms) {
+            const RankBuilder own = job.rank(rank);
+            own.region(time, time + 90 * ms, std::string(200, 'r'));
+            own.sendrecv(time, time + 20 * ms, along(1), along(side - 1), 1 << 30)
+                .at(std::string(200, 'x'));
+            own.sendrecv(time + 20 * ms, time + 40 * ms + rank, across(1), across(side - 1))
+                .at("y.c:1");
+        }
+    }
+    job.finalize(400 * ms, 401 * ms);
+    const auto trace = job.build(4096);
+    const Result traffic = traffic_of(*trace);
+    CHECK(row_in(traffic, "pattern").text("grid") == "128 x 128");
+    const Profile profile = profile_of(*trace);
+    const ProfiledRun run{trace->job(), profile};
+    const auto check_fits = [](const Result& result) {
+        const std::string text = render_text(result.tables, TextSize::screen);
+        INFO(text);
+        const std::vector<std::string> lines = lines_of(text);
+        CHECK(lines.size() <= 50);
+        // A name that is longer than a line stays whole in a sentence, so that it can be copied.
+        CHECK(std::all_of(lines.begin(), lines.end(), [](const std::string& line) {
+            return line.size() <= 100 || occurrences(line, std::string(200, 'x')) == 1;
+        }));
+    };
+    check_fits(traffic);
+    check_fits(summarize(*trace));
+    check_fits(regions_of(*trace));
+    check_fits(compare(run, run));
 }
 
 TEST_CASE("neighbourhood collectives are exchanges with the topology's neighbours") {
