@@ -31,14 +31,15 @@ std::string merged(const std::string& folder) {
     return trace;
 }
 
-void measure_stencil(std::int32_t ranks, std::int64_t wanted_calls) {
-    SyntheticOptions options{.pattern = Pattern::stencil, .ranks = ranks, .compute_ns = 100'000};
+void measure_job(std::string_view name, Pattern pattern, std::int32_t ranks,
+                 std::int64_t wanted_calls) {
+    SyntheticOptions options{.pattern = pattern, .ranks = ranks, .compute_ns = 1000};
     options.steps = steps_for_calls(options, wanted_calls);
     const Scratch folder;
     const auto calls = static_cast<double>(SyntheticJob(options).write(folder / "job"));
     const std::string trace = merged(folder / "job");
     const std::string title =
-        fmt::format("{:.0f} M calls of a stencil on {} ranks", calls / 1e6, ranks);
+        fmt::format("{:.0f} M calls of a {} on {} ranks", calls / 1e6, name, ranks);
     for (const char* command : {"summary", "waits", "overlap", "traffic"}) {
         measure_command(title, {command, trace}, calls);
     }
@@ -57,8 +58,9 @@ void measure_regions() {
 }  // namespace
 
 void measure() {
-    measure_stencil(64, 200'000'000);
-    measure_stencil(16'384, 20'000'000);
+    measure_job("pingpong", Pattern::pingpong, 2, 200'000'000);
+    measure_job("stencil", Pattern::stencil, 64, 20'000'000);
+    measure_job("stencil", Pattern::stencil, 16'384, 10'000'000);
     measure_regions();
 }
 
