@@ -102,7 +102,7 @@ std::string describe(const Messages& messages, const MatchCounts& counts) {
     const std::int64_t sends = not_matched(counts.sends);
     const std::int64_t receives = not_matched(counts.receives);
     if (total.messages + receives == 0 && counts.receives.matched == 0) {
-        return "none from point to point";
+        return "no point-to-point message was recorded here";
     }
     return fmt::format("{} with {}, over {} of ranks; {}", readable_count(total.messages),
                        readable_bytes(static_cast<double>(total.bytes)),
