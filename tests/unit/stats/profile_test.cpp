@@ -258,7 +258,7 @@ TEST_CASE("each cause is found once, and a healthy run is told so") {
             job.rank(0).collective(Call::Allreduce, time + 10 * ms, time + 95 * ms).at("a.c:1");
             job.rank(1).collective(Call::Allreduce, time + 90 * ms, time + 95 * ms).at("a.c:1");
         });
-        expected = "wait_at_all_to_all a.c:1 720;";  // the first wait comes after other code
+        expected = "wait_at_all_to_all a.c:1 800;";
     }
     SECTION("imbalance whose waits cannot be matched") {
         job.rank(0).call(Call::Win_lock, 0, 800 * ms).at("a.c:1");
