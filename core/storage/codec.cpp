@@ -178,8 +178,8 @@ using Cursors = std::array<std::uint8_t*, column_count>;
 constexpr std::uint16_t escape = 0xffff;
 
 [[gnu::always_inline]] inline void put_jittery(std::uint8_t*& out, std::uint64_t number) {
-    const std::uint64_t is_long = number >= 0x80 ? 1 : 0;
     if (number < escape / 2) [[likely]] {
+        const std::uint64_t is_long = (number + 0x7f80) >> 15U;  // a comparison becomes a branch
         const auto code = static_cast<std::uint16_t>(number * 2 + is_long);
         std::memcpy(out, &code, sizeof code);
         out += 1 + is_long;
@@ -271,14 +271,11 @@ std::uint64_t biased(Number value) {
 [[gnu::always_inline]] inline std::uint64_t put_times(const Record& head, std::uint64_t base,
                                                       bool one_stream, std::uint8_t*& out) {
     const auto start = static_cast<std::uint64_t>(head.start);
-    const auto end = static_cast<std::uint64_t>(head.end);
+    const auto end = static_cast<std::uint64_t>(std::max(head.start, head.end));
     put_jittery(out, start - base);
-    if (head.end == never || head.end < head.start) [[unlikely]] {
-        put_jittery(out, head.end == never ? 0 : 1);
-        return start;
-    }
-    put_jittery(out, end - start + 1);
-    return one_stream ? end : start;
+    const bool returned = head.returned();
+    put_jittery(out, returned ? end - start + 1 : 0);
+    return one_stream && returned ? end : start;
 }
 
 [[gnu::always_inline]] inline std::uint64_t take_times(Record& head, std::uint64_t base,
@@ -309,6 +306,7 @@ struct Encoder::State {
     Buffer packed;
     Context context;
     std::uint32_t event_count = 0;
+    bool in_a_hurry = false;
 
     /// `next` gives one event after another, until they hold `records` records.
     template <bool one_stream, typename Next>
@@ -348,6 +346,9 @@ struct Encoder::State {
             done += event.part_count + 1UL;
         }
         event_count = events;
+        // A rank whose times are this short makes calls so fast that coding them would be a tenth
+        // of the overhead.
+        in_a_hurry = one_stream && 2 * (out[times] - columns[times].data()) < 7L * events;
         return pack(records, {out[shapes], out[values], out[times], out[lanes]});
     }
 
@@ -376,10 +377,14 @@ struct Encoder::State {
                          std::size_t capacity) const {
         // Times are noise: Huffman coding shrinks them, and a search for repeats only costs.
         constexpr int hardly_search = -1000;
+        constexpr int search_briefly = -4;
         const bool is_time = column == times;
-        ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_compressionLevel, is_time ? hardly_search : 1);
+        ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_compressionLevel,
+                               is_time ? hardly_search : search_briefly);
+        ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_minMatch, 7);
         ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_hashLog, is_time ? 6 : 12);
-        ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+        ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_literalCompressionMode,
+                               is_time && in_a_hurry ? ZSTD_ps_disable : ZSTD_ps_enable);
         const std::size_t size =
             ZSTD_compress2(zstd.get(), out, capacity, columns[column].data(), bytes);
         if (ZSTD_isError(size) != 0) {

@@ -36,7 +36,7 @@ struct FrameHeader {
     static constexpr std::string_view mark_bytes{"\xf7tap", 4};
 
     std::uint32_t mark = 0x706174f7;  // lets a reader find the next frame after damage
-    FrameType type{};
+    FrameType type = FrameType::process;
     std::uint32_t bytes = 0;
     std::uint32_t header_check = 0;  // of the three above, so a damaged size is never believed
     std::uint64_t checksum = 0;      // XXH3 of the payload

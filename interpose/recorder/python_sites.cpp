@@ -59,7 +59,7 @@ struct Python {
 struct Code {
     std::string file;
     std::string function;
-    bool is_ours = false;            // between the script and mpitap.region()
+    bool is_ours = false;            // between the script and mpitap.region(), or an import
     HandleMap<std::uint32_t> sites;  // by caller and line
 };
 
@@ -81,8 +81,9 @@ Code* describe(const Python& python, Object code) {
     Code& described = codes[code];
     described.file = python.text(code, "co_filename");
     described.function = python.text(code, "co_name");
-    described.is_ours =
-        described.file.ends_with("/mpitap.py") || described.file.ends_with("/contextlib.py");
+    described.is_ours = described.file.ends_with("/mpitap.py") ||
+                        described.file.ends_with("/contextlib.py") ||
+                        described.file.starts_with("<frozen ");
     return &described;
 }
 
