@@ -103,11 +103,12 @@ Table ranks_table(const Job& job, const Profile& profile) {
     for (const RankProfile& rank : ranks) {
         const RankTime& time = rank.time;
         const auto if_recorded = [&](Cell cell) { return rank.calls_recorded ? cell : Cell(); };
-        table.rows.push_back({std::int64_t{rank.rank}, job.hosts[job.ranks[rank.rank].host].name,
-                              if_recorded(rank.calls), time.elapsed_ns,
-                              if_recorded(time.outside_ns), if_recorded(time.mpi_ns),
-                              if_recorded(ratio(time.mpi_ns, time.outside_ns + time.mpi_ns)),
-                              time.flush_ns, time.paused_ns, time.lost_ns});
+        table.rows.push_back(
+            {std::int64_t{rank.rank}, job.hosts[job.ranks[rank.rank].host].name,
+             if_recorded(rank.calls), time.elapsed_ns, if_recorded(time.outside_ns),
+             if_recorded(time.mpi_ns),
+             if_recorded(ratio(time.mpi_ns, time.outside_ns + time.mpi_ns)), time.flush_ns,
+             job.ranks[rank.rank].selected ? Cell(time.paused_ns) : Cell(), time.lost_ns});
     }
     return table;
 }

@@ -70,15 +70,20 @@ Table job_table(const Job& job, const Profile& profile) {
             .layout = Layout::fields};
 }
 
-std::string without_findings(const Job& job, const Efficiency& efficiency) {
-    if (efficiency.outside_ns.ranks() == 0) {
-        return "None: no time in MPI or between its calls was recorded here.";
+std::string without_findings(const Job& job, const Profile& profile) {
+    const Efficiency& efficiency = profile.efficiency;
+    if (efficiency.outside_ns.ranks() == 0 || profile.calls.empty() ||
+        profile.calls.front().is_start_or_end()) {
+        return "None: no MPI call between init and finalize was recorded here.";
     }
     if (efficiency.outside_ns.mean() < healthy_efficiency * efficiency.elapsed_ns) {
         return fmt::format("No single cause stands out among the {} that a rank spends in MPI.",
                            readable_duration(efficiency.mpi_ns.mean()));
     }
-    return missing_notices(job).empty()
+    const bool paused =
+        std::any_of(profile.ranks.begin(), profile.ranks.end(),
+                    [](const RankProfile& rank) { return rank.time.paused_ns > 0; });
+    return !paused && missing_notices(job).empty()
                ? "This run is healthy: no wait or transfer costs enough to be worth fixing."
                : "What was recorded is healthy: no wait or transfer costs enough to be worth "
                  "fixing.";
@@ -97,7 +102,7 @@ Table findings_table(const Job& job, const Profile& profile, const std::vector<F
                             {"moment_ns", "", Unit::nanoseconds},
                             {"command", ""}},
                 .layout = Layout::sentences,
-                .when_empty = without_findings(job, profile.efficiency)};
+                .when_empty = without_findings(job, profile)};
     for (const Finding& finding : findings) {
         const std::string command = fmt::format("mpitap {} {}", finding.command, arguments);
         const bool names_site = finding.sentence.find(finding.site) != std::string::npos;

@@ -253,6 +253,11 @@ TEST_CASE("each cause is found once, and a healthy run is told so") {
         CHECK(table_in(summarize(*job.build()), "findings")
                   .when_empty.starts_with("This run is healthy"));
     }
+    SECTION("nothing recorded is not healthy") {
+        job.rank(0).pause(1);
+        job.rank(1).pause(1);
+        CHECK(table_in(summarize(*job.build()), "findings").when_empty.starts_with("None"));
+    }
     SECTION("a slow rank is not also told as imbalance") {
         repeat(10, [&](std::int64_t time) {
             job.rank(0).collective(Call::Allreduce, time + 10 * ms, time + 95 * ms).at("a.c:1");
