@@ -102,7 +102,9 @@ Table ranks_table(const Job& job, const Profile& profile) {
         .screen_rows = screen_rows};
     for (const RankProfile& rank : ranks) {
         const RankTime& time = rank.time;
-        const auto if_recorded = [&](Cell cell) { return rank.calls_recorded ? cell : Cell(); };
+        const auto if_recorded = [&](const Cell& cell) {
+            return rank.calls_recorded ? cell : Cell();
+        };
         table.rows.push_back(
             {std::int64_t{rank.rank}, job.hosts[job.ranks[rank.rank].host].name,
              if_recorded(rank.calls), time.elapsed_ns, if_recorded(time.outside_ns),
