@@ -2,6 +2,7 @@
 
 report_test.cpp makes the pages. In every scenario the console and the network must stay silent.
 """
+# mypy: allow-untyped-calls
 import json
 import os
 import shutil
@@ -30,8 +31,8 @@ class Page:
             options.add_argument("--no-sandbox")
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
         self.url = Path(path).resolve().as_uri()
-        self.browser = webdriver.Chrome(service=Service(shutil.which("chromedriver")),
-                                        options=options)
+        driver = Service(shutil.which("chromedriver") or "chromedriver")
+        self.browser = webdriver.Chrome(service=driver, options=options)
 
     def open(self) -> None:
         self.browser.get(self.url)
