@@ -6,8 +6,8 @@
 namespace mpitap::overlap {
 namespace {
 
-/// A window shorter than this is the time between two lines of code.
-constexpr std::int64_t least_window_ns = 5'000;
+/// A window shorter than this is a few lines of code on a cold cache.
+constexpr std::int64_t least_window_ns = 20'000;
 /// Smaller messages leave with their posting on any MPI, so they need no progress.
 constexpr double least_stalling_bytes = 1024;
 /// How far a transfer's time may be from what the fit says.

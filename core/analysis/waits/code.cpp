@@ -92,6 +92,9 @@ std::string CodeBook::phrase(CodeId id) const {
     const std::string within = code.region == no_region ? "" : ", in the region " + region(id);
     switch (code.activity) {
         case Activity::computing:
+            if (code.from_site == code.to_site && code.to_site != no_site) {
+                return fmt::format("running the code between its calls at {}{}", to, within);
+            }
             return fmt::format("running the code between {} and {}{}",
                                place(code.from_site, code.from_call), to, within);
         case Activity::beginning:
