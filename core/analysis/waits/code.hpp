@@ -42,6 +42,7 @@ struct Culprit {
     std::int32_t rank = absent;
     CodeId code = unknown_code;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the defaulted comparison
     auto operator<=>(const Culprit&) const = default;
 };
 

@@ -18,6 +18,7 @@ struct WaitPlace {
     Call call = Call::flush;
     WaitKind kind = WaitKind::late_sender;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the defaulted comparison
     auto operator<=>(const WaitPlace&) const = default;
 };
 
@@ -27,6 +28,7 @@ struct WaitKey {
     Culprit cause;  // no rank for the rest, where there were too many to keep apart
     Culprit origin;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the defaulted comparison
     auto operator<=>(const WaitKey&) const = default;
 };
 
