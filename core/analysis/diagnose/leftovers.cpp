@@ -2,14 +2,10 @@
 
 #include <algorithm>
 
+#include "core/analysis/matching/dependencies.hpp"
+
 namespace mpitap {
 namespace {
-
-/// A large-count call matches its ordinary form.
-std::string_view plain_name(Call call) {
-    const std::string_view name = info(call).name;
-    return name.ends_with("_c") ? name.substr(0, name.size() - 2) : name;
-}
 
 bool is_open(const Operation* operation) { return operation->closing == Closing::open; }
 
@@ -65,8 +61,8 @@ Meeting Leftovers::meeting_of(const Collective& collective) const {
         // Across an inter-communicator, the root's own group names no root.
         const std::int32_t root =
             job_.comms[collective.comm].remote.empty() ? member->peer : absent;
-        const auto [place, is_new] =
-            party_of.try_emplace({plain_name(member->call), root}, meeting.parties.size());
+        const auto [place, is_new] = party_of.try_emplace(
+            {matching::plain_name(member->call), root}, meeting.parties.size());
         if (is_new) {
             meeting.parties.push_back({member->call, root, member->site, {}});
         }

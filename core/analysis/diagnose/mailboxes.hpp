@@ -4,11 +4,11 @@
 // matcher from saying which send goes with which receive.
 #pragma once
 
-#include <compare>
 #include <map>
 #include <optional>
 #include <set>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "core/analysis/matching/operation.hpp"
@@ -24,7 +24,10 @@ struct Envelope {
 
     static Envelope of(const Operation& operation);
 
-    auto operator<=>(const Envelope&) const = default;
+    bool operator<(const Envelope& other) const {
+        return std::tie(receiver, comm, sender, tag) <
+               std::tie(other.receiver, other.comm, other.sender, other.tag);
+    }
 };
 
 struct Unreceived {

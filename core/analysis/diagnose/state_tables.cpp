@@ -51,7 +51,7 @@ Cell duration_cell(const RankState& rank, const ThreadState& thread) {
 /// How long before the files were read the rank was last known to be in its state.
 std::optional<std::int64_t> age_of(const Job& job, std::int32_t rank) {
     const RankInfo& known = job.ranks[rank];
-    if (!job.observed_ns || !known.present || known.farewell.ending != Ending::unknown) {
+    if (!job.observed_ns || !(known.running || known.maybe_running)) {
         return std::nullopt;
     }
     return known.running ? 0 : std::max<std::int64_t>(*job.observed_ns - known.last_ns, 0);

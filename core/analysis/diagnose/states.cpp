@@ -159,9 +159,11 @@ private:
             }
         };
         const Farewell& farewell = known.farewell;
+        const bool has_left_finalize =
+            main.activity == Activity::outside_mpi && last_calls_.entered_finalize(main.rank);
         if (!known.present) {
             become(Activity::missing, "", false);
-        } else if (farewell.ending == Ending::finalized) {
+        } else if (farewell.ending == Ending::finalized || has_left_finalize) {
             become(Activity::finished, "", false);
         } else if (farewell.ending == Ending::aborted) {
             become(Activity::aborted, fmt::format("code {}", farewell.code),
@@ -177,9 +179,6 @@ private:
             become(Activity::failed, main.note, true);
         } else if (known.end_lost || !main.call) {
             become(Activity::unknown, known.end_lost ? "the end of its trace is lost" : "", false);
-        } else if (main.activity == Activity::outside_mpi &&
-                   last_calls_.entered_finalize(main.rank)) {
-            become(Activity::finished, "", false);
         } else {
             apply_blindness(known, state);
         }

@@ -23,12 +23,6 @@ private:
     bool complete_ = true;
 };
 
-/// A large-count call matches the ordinary one.
-std::string_view plain_name(Call call) {
-    const std::string_view name = info(call).name;
-    return name.ends_with("_c") ? name.substr(0, name.size() - 2) : name;
-}
-
 bool is_root(const Member& member) {
     return member.op != nullptr && member.op->peer == member.rank;
 }
@@ -80,6 +74,11 @@ void await_neighbors(std::span<Member> members, std::span<const Member> topology
 }
 
 }  // namespace
+
+std::string_view plain_name(Call call) {
+    const std::string_view name = info(call).name;
+    return name.ends_with("_c") ? name.substr(0, name.size() - 2) : name;
+}
 
 bool members_agree(const Tracked& first) {
     const bool rooted = info(first.call).has(roles::root);

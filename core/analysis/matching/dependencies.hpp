@@ -20,6 +20,9 @@ struct Member {
     Tracked* awaited = nullptr;
 };
 
+/// A large-count call matches the ordinary one.
+std::string_view plain_name(Call call);
+
 /// Whether the operations linked from `first` name the same call and root.
 bool members_agree(const Tracked& first);
 

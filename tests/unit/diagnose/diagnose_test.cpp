@@ -322,6 +322,7 @@ TEST_CASE("a duration is exact only where the end is known, and a running job sa
     SECTION("running") {
         job.job().observed_ns = 9 * second;
         job.rank(0).info().running = true;
+        job.rank(1).info().maybe_running = true;
         CHECK(Diagnosed(job).column("ranks", "age_ns") == Texts{"0", "7000000000"});
         CHECK(Diagnosed(job).column("states", "how_long")[0] == "8.00 s");
     }
