@@ -132,7 +132,10 @@ TEST_CASE("another PMPI tool sees its calls, and its own are not events") {
 
 TEST_CASE("an MPI without a back end runs untraced, with one line saying so") {
     const MpiJob job({.program = "serial", .ranks = GENERATE(1, 3)});
-    const Outcome outcome = job.run();
+    Process process = job.start();
+    process.await_output("code", job.spec().ranks);
+    write_file(job.folder() / "go", "");
+    const Outcome outcome = process.wait();
     CHECK(outcome.status == 0);
     CHECK(occurrences(outcome.out, "code 7, result 11111\n") == job.spec().ranks);
     CHECK(complaints(outcome).size() == 1);

@@ -54,7 +54,7 @@ void scopes() {
         }
         throw std::runtime_error("leaves the region");
     } catch (const std::runtime_error& error) {
-        puts(error.what());
+        printf("caught: %s\n", error.what());
     }
     MPI_Barrier(WORLD);
 }

@@ -1,4 +1,4 @@
-#include <stdio.h>
+#include "../cues.h"
 
 int MPI_Init(void);
 int MPI_Finalize(void);
@@ -10,5 +10,7 @@ int main(void) {
     MPI_Init();
     const int code = MPI_Allreduce(&source, &target, 1000, 100, 10, 1);
     printf("code %d, result %ld\n", code, target);
+    fflush(stdout);
+    await_file("go");  // as in any real job, the ranks' lives overlap
     return MPI_Finalize();
 }
