@@ -109,7 +109,12 @@ TEST_CASE("run gives each job of a script its own file") {
 }
 
 TEST_CASE("run tells spawned jobs from their parent") {
-    const MpiJob job({.program = "spawn", .ranks = 1, .mpi = Mpi::openmpi, .traced = false});
+    const MpiJob job(
+        {.program = "spawn",
+         .ranks = 1,
+         .mpi = Mpi::openmpi,
+         .environment = {{"OMPI_MCA_btl", "self,tcp"}, {"OMPI_MCA_btl_tcp_if_include", "lo"}},
+         .traced = false});
     CHECK_THAT(run_successfully(under_run(job)).err, Contains("1 MPI job, which spawned 1 more"));
     CHECK_THAT(job.mpitap({"dump", "spawn.mpitap"}).out, Contains("MPI_Comm_spawn"));
     CHECK_THAT(job.mpitap({"dump", "spawn-2.mpitap"}).out, Contains("MPI_Reduce"));
@@ -137,9 +142,8 @@ TEST_CASE("run reaches Open MPI's other hosts, beside the user's own variables")
     const std::string shell = tools / "rsh";  // stays on this machine, but drops the environment
     write_file(shell, "#!/bin/sh\nshift\nexec env -i PATH=\"$PATH\" HOME=\"$HOME\" sh -c \"$*\"\n");
     fs::permissions(shell, fs::perms::owner_all);
-    write_file(tools / "tune", "-x OWN\n");
-    const Words own = GENERATE_REF(Words{"-x", "OWN"}, Words{"--tune", tools / "tune"},
-                                   Words{"--mca", "mca_base_env_list", "OWN"});
+    const Words own = GENERATE(Words{"-x", "OWN"}, Words{"--tune", "tune"},
+                               Words{"--mca", "mca_base_env_list", "OWN"});
     const MpiJob job({.program = "/usr/bin/printenv",
                       .arguments = {"OWN", "MPITAP_LEVEL", "LD_PRELOAD"},
                       .ranks = 1,
@@ -150,6 +154,7 @@ TEST_CASE("run reaches Open MPI's other hosts, beside the user's own variables")
                                       {"OMPI_MCA_if_base_do_not_resolve", "1"}},
                       .traced = false,
                       .launcher_flags = own + Words{"--host", "far"}});
+    write_file(job.folder() / "tune", "-x OWN\n");
     CHECK_THAT(run_successfully(under_run(job, {"--level", "all"})).out,
                Catch::StartsWith("mine\nall\n") && Contains("libmpitap.so"));
 }
