@@ -28,7 +28,7 @@ std::string base64(const std::string& bytes) {
 
 /// Its text as the commands show it, and for a number its value too.
 std::string json_cell(const Cell& cell, Unit unit) {
-    const std::string text = json_string(shortened(printable(readable(cell, unit)), longest_cell));
+    std::string text = json_string(shortened(printable(readable(cell, unit)), longest_cell));
     const bool is_number =
         std::holds_alternative<std::int64_t>(cell) || std::holds_alternative<double>(cell);
     if (std::holds_alternative<std::monostate>(cell) || is_number) {
