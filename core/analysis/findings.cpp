@@ -13,12 +13,13 @@ bool is_worth_fixing(std::int64_t saving_ns, std::int64_t elapsed_ns) {
 }
 
 void sort_findings(std::vector<Finding>& findings) {
-    std::stable_sort(findings.begin(), findings.end(), [](const Finding& one, const Finding& other) {
-        return one.saving_ns > other.saving_ns;
-    });
+    std::stable_sort(
+        findings.begin(), findings.end(),
+        [](const Finding& one, const Finding& other) { return one.saving_ns > other.saving_ns; });
 }
 
-Table findings_table(std::string key, const std::vector<Finding>& findings, std::string when_empty) {
+Table findings_table(std::string key, const std::vector<Finding>& findings,
+                     std::string when_empty) {
     Table table{.key = std::move(key),
                 .title = "Worth fixing",
                 .columns = {{"kind", ""},

@@ -40,7 +40,8 @@ void run_pipeline(std::string_view activity, std::size_t count, tbb::filter_mode
 }  // namespace
 
 void with_threads(int threads, const std::function<void()>& work) {
-    // Each slice needs the memory that the last one freed, and fresh pages cost a tenth of the time.
+    // Each slice needs the memory that the last one freed, and fresh pages cost a tenth of the
+    // time.
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
     // Each thread takes memory, and a login node is shared.

@@ -28,7 +28,7 @@ struct ScannedProcess : FoundProcess {
     Definitions definitions;
     Anchors anchors;
     std::optional<std::int64_t> ready_ticks;  // when MPI had started
-    std::int64_t last_ticks = 0;  // its last sign of life
+    std::int64_t last_ticks = 0;              // its last sign of life
     Liveness liveness = Liveness::ended;
     /// Each event once, in order. Block::file counts `rank_files`, and then the tails.
     std::map<StreamId, std::vector<Block>> streams;

@@ -228,7 +228,8 @@ void Channels::match_first(Channel& channel) {
     Tracked& send = *channel.sends.first;
     Tracked& receive = *channel.receives.first;
     if (receive.outlived_pause) {  // and nothing since has shown that it was not cancelled
-        visibility_.lose_count(receive.rank, Side::receive, Envelope::of(receive), receive.order - 1);
+        visibility_.lose_count(receive.rank, Side::receive, Envelope::of(receive),
+                               receive.order - 1);
     }
     Match match = Match::matched;
     if (send.doubtful || receive.doubtful || lost_count(channel.key, Side::send, send.order) ||

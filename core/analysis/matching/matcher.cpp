@@ -399,8 +399,7 @@ MatchCounts Matcher::State::finish() {
         const bool hidden = visibility_.is_paused(rank) || !job_.ranks[rank].gaps.empty();
         for (Tracked* first : requests_[rank].all()) {
             first->outlived_pause = first->outlived_pause || visibility_.is_paused(rank);
-            abandon(requests_[rank].take(first->request),
-                    hidden ? Closing::unseen : Closing::open);
+            abandon(requests_[rank].take(first->request), hidden ? Closing::unseen : Closing::open);
         }
     }
     placement_.finish();
@@ -413,9 +412,7 @@ Matcher::Matcher(const Job& job, std::span<Listener* const> listeners, const Sel
 
 Matcher::~Matcher() = default;
 
-void Matcher::feed(std::span<const Event> events) {
-    state_->feed(events);
-}
+void Matcher::feed(std::span<const Event> events) { state_->feed(events); }
 
 MatchCounts Matcher::finish() { return state_->finish(); }
 

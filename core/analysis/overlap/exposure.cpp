@@ -28,13 +28,15 @@ std::pair<std::int32_t, std::int64_t> foremost(const PostingSite& site, Value va
 }
 
 std::int32_t latest_rank(const PostingSite& site) {
-    return foremost(site, [](std::int32_t, const RankExposure& rank) { return rank.caused_ns; }).first;
+    return foremost(site, [](std::int32_t, const RankExposure& rank) { return rank.caused_ns; })
+        .first;
 }
 
 Verdict verdict_of(const PostingSite& site) {
     const Exposure& sums = site.sums;
-    const bool can_stall = !info(site.call).is_point_to_point() ||
-                           site.bytes >= least_stalling_bytes * static_cast<double>(site.operations);
+    const bool can_stall =
+        !info(site.call).is_point_to_point() ||
+        site.bytes >= least_stalling_bytes * static_cast<double>(site.operations);
     const bool stalls = can_stall && site.stalls_often();
     const bool at_once = sums.work_ns < least_window_ns * site.operations ||
                          sums.work_share_ns < (sums.exposed_ns() - sums.late_ns) / 2;
@@ -101,9 +103,10 @@ Judgement judge(const PostingSite& site, const std::vector<std::int64_t>& outsid
     if (verdict == Verdict::hidden || verdict == Verdict::unknown) {
         return {verdict, 0, std::nullopt};
     }
-    const auto [rank, saving_ns] = foremost(site, [&](std::int32_t each, const RankExposure& exposure) {
-        return saving_of(verdict, exposure, outside_ns[each]);
-    });
+    const auto [rank, saving_ns] =
+        foremost(site, [&](std::int32_t each, const RankExposure& exposure) {
+            return saving_of(verdict, exposure, outside_ns[each]);
+        });
     return {verdict, saving_ns, verdict == Verdict::late_partner ? latest_rank(site) : rank};
 }
 
@@ -115,10 +118,12 @@ HiddenBounds hidden_bounds(const PostingSite& site, const std::array<LatencyFit,
             continue;
         }
         const auto count = static_cast<double>(transfers.count);
-        const std::optional<double> each_ns = typical_ns(fits[index % 2], index / 2, transfers.bytes / count);
+        const std::optional<double> each_ns =
+            typical_ns(fits[index % 2], index / 2, transfers.bytes / count);
         std::int64_t most_ns = transfers.chance_ns;
         if (each_ns) {
-            most_ns = std::min<std::int64_t>(most_ns, std::llround(*each_ns * count * fit_tolerance));
+            most_ns =
+                std::min<std::int64_t>(most_ns, std::llround(*each_ns * count * fit_tolerance));
             bounds.least_ns += std::clamp<std::int64_t>(
                 std::llround(*each_ns * count / fit_tolerance) - transfers.in_mpi_ns, 0, most_ns);
         }

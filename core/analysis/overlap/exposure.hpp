@@ -31,7 +31,9 @@ struct Exposure {
     /// ... and shared among the requests of one call, as the exposed time is.
     std::int64_t work_share_ns = 0;
 
-    [[nodiscard]] std::int64_t exposed_ns() const { return posting_ns + polling_ns + completing_ns; }
+    [[nodiscard]] std::int64_t exposed_ns() const {
+        return posting_ns + polling_ns + completing_ns;
+    }
     [[nodiscard]] std::int64_t transfer_ns() const { return exposed_ns() - late_ns - unknown_ns; }
     void add(const Exposure& other) {
         window_ns += other.window_ns;
@@ -96,7 +98,8 @@ struct Judgement {
 /// Whether more transfer was exposed than the calls of so many operations cost by themselves.
 inline bool is_stalled(const Exposure& exposure, std::int64_t operations = 1) {
     constexpr std::int64_t call_cost_ns = 10'000;
-    return exposure.transfer_ns() >= std::max(call_cost_ns * operations, exposure.work_share_ns / 50);
+    return exposure.transfer_ns() >=
+           std::max(call_cost_ns * operations, exposure.work_share_ns / 50);
 }
 
 /// `outside_ns` is each rank's time outside MPI: no more than that can be hidden.

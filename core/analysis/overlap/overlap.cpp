@@ -21,8 +21,9 @@ public:
             return 0;
         }
         const std::int64_t share =
-            weight >= weights_ ? left_ns_
-                               : static_cast<std::int64_t>(static_cast<double>(left_ns_) * weight / weights_);
+            weight >= weights_
+                ? left_ns_
+                : static_cast<std::int64_t>(static_cast<double>(left_ns_) * weight / weights_);
         left_ns_ -= share;
         weights_ -= weight;
         return share;
@@ -119,7 +120,8 @@ void Overlap::note_lifetime(const Event& event, std::int64_t inside_ns) {
     if (kind == Kind::pause) {
         ++rank.pauses;
     } else if (kind == Kind::init || kind == Kind::finalize || !event->returned()) {
-        const std::int64_t edge = kind == Kind::init && event->returned() ? event->end : event->start;
+        const std::int64_t edge =
+            kind == Kind::init && event->returned() ? event->end : event->start;
         rank.first_ns = std::min(rank.first_ns, edge);
         rank.last_ns = std::max(rank.last_ns, edge);
     } else {
@@ -132,7 +134,8 @@ void Overlap::note_lifetime(const Event& event, std::int64_t inside_ns) {
 void Overlap::note_completion(const Operation& op, const Event& event) {
     Request& request = requests_[op.slot];
     const Clock& clock = clocks_(op.rank, op.posting.thread);
-    request.window_ns = std::max<std::int64_t>(clock.outside_at(event->start) - request.window_ns, 0);
+    request.window_ns =
+        std::max<std::int64_t>(clock.outside_at(event->start) - request.window_ns, 0);
     request.nested_completion = event->is(flags::nested);
     request.interrupted = request.pauses != ranks_[op.rank].pauses ||
                           has_gap(job_.ranks[op.rank], op.posting.start, event->start);
@@ -151,7 +154,8 @@ void Overlap::on_completion(Operations operations) {
         (first.closing == Closing::completed || first.closing == Closing::cancelled)) {
         share_completion(operations);
     } else if (first.posting.selected) {
-        (first.closing == Closing::freed ? outcome_.freed : outcome_.unfinished) += std::ssize(operations);
+        (first.closing == Closing::freed ? outcome_.freed : outcome_.unfinished) +=
+            std::ssize(operations);
     }
 }
 
@@ -170,7 +174,8 @@ void Overlap::share_completion(Operations operations) {
     const Operation& first = *operations.front();
     const bool counts = !requests_[first.slot].nested_completion;
     Shares lateness(counts ? longest_ns : 0, all_waits);
-    Shares rest(counts ? first.completion.end - first.completion.start - longest_ns : 0, all_weights);
+    Shares rest(counts ? first.completion.end - first.completion.start - longest_ns : 0,
+                all_weights);
     const bool all_known = std::all_of(operations.begin(), operations.end(),
                                        [](const Operation* op) { return has_known_partner(*op); });
     for (std::size_t index = 0; index < operations.size(); ++index) {
@@ -202,8 +207,8 @@ overlap::Exposure Overlap::measure(const Operation& op, std::size_t together) co
     exposure.late_ns = late_polling_ns(op, request.polling_ns);
     exposure.unknown_ns = has_known_partner(op) ? 0 : request.polling_ns;
     exposure.work_ns = std::max<std::int64_t>(request.window_ns - spun_ns(op), 0);
-    exposure.work_share_ns =
-        static_cast<std::int64_t>(static_cast<double>(exposure.work_ns) / static_cast<double>(together));
+    exposure.work_share_ns = static_cast<std::int64_t>(static_cast<double>(exposure.work_ns) /
+                                                       static_cast<double>(together));
     return exposure;
 }
 
@@ -231,10 +236,14 @@ void Overlap::account(const Operation& op, const overlap::Exposure& exposure) {
         site.ranks[op.awaited->rank].caused_ns += exposure.late_ns;
     }
 
-    // A send may leave before its receive is posted; nothing else moves before its partner is there.
-    const bool needs_partner = op.awaited != nullptr && op.side != Side::send && op.side != Side::collective;
-    const std::int64_t ready = std::max(op.posting.end, needs_partner ? op.awaited->posting.start : 0);
-    const std::int64_t chance_ns = std::clamp<std::int64_t>(op.completion.start - ready, 0, exposure.window_ns);
+    // A send may leave before its receive is posted; nothing else moves before its partner is
+    // there.
+    const bool needs_partner =
+        op.awaited != nullptr && op.side != Side::send && op.side != Side::collective;
+    const std::int64_t ready =
+        std::max(op.posting.end, needs_partner ? op.awaited->posting.start : 0);
+    const std::int64_t chance_ns =
+        std::clamp<std::int64_t>(op.completion.start - ready, 0, exposure.window_ns);
     if (op.side == Side::collective || op.awaited == nullptr || op.bytes < 0) {
         site.other_chance_ns += op.peer == proc_null && op.side == Side::local ? 0 : chance_ns;
         return;
@@ -249,7 +258,8 @@ void Overlap::account(const Operation& op, const overlap::Exposure& exposure) {
     transfers.chance_ns += chance_ns;
     // A message that was sent before its receive was posted may have arrived by then.
     const std::int64_t first_chance = std::min(op.posting.start, op.awaited->posting.start);
-    transfers.in_mpi_ns += op.completion.end - (op.side == Side::send ? op.posting.start : first_chance) -
+    transfers.in_mpi_ns += op.completion.end -
+                           (op.side == Side::send ? op.posting.start : first_chance) -
                            exposure.window_ns - wait_of(op).total();
 }
 

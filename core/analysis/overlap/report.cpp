@@ -12,12 +12,15 @@ namespace {
 
 constexpr std::size_t screen_rows = 7;
 
-std::string duration(std::int64_t time_ns) { return readable_duration(static_cast<double>(time_ns)); }
+std::string duration(std::int64_t time_ns) {
+    return readable_duration(static_cast<double>(time_ns));
+}
 
 std::string_view progress_advice(const PostingSite& site) {
     const Exposure& sums = site.sums;
     if (sums.posting_ns > sums.transfer_ns() / 2) {
-        return "The data moves inside the posting itself: post the receive before the send arrives, "
+        return "The data moves inside the posting itself: post the receive before the send "
+               "arrives, "
                "or turn on your MPI's asynchronous progress.";
     }
     return sums.polling_ns > 0
@@ -30,7 +33,8 @@ std::string advice_for(const PostingSite& site, const Judgement& judgement) {
         case Verdict::no_window:
             return "Move work between the posting and the wait.";
         case Verdict::late_partner:
-            return fmt::format("Balance the load: rank {} is late. `mpitap waits` shows why.", *judgement.rank);
+            return fmt::format("Balance the load: rank {} is late. `mpitap waits` shows why.",
+                               *judgement.rank);
         case Verdict::no_progress:
             return std::string(progress_advice(site));
         default:
@@ -44,7 +48,8 @@ struct Problem {
     std::map<std::int32_t, RankExposure> ranks;
 };
 
-Finding finding_for(const Job& job, const Outcome& outcome, Verdict verdict, const Problem& problem) {
+Finding finding_for(const Job& job, const Outcome& outcome, Verdict verdict,
+                    const Problem& problem) {
     std::map<std::int32_t, std::int64_t> savings;
     for (const auto& [rank, exposure] : problem.ranks) {
         savings[rank] = saving_of(verdict, exposure, outcome.outside_ns[rank]);
@@ -55,20 +60,21 @@ Finding finding_for(const Job& job, const Outcome& outcome, Verdict verdict, con
     const std::string& wait = job.sites[site.completion_site].location;
     const std::string at_wait = wait.empty() ? "" : " at " + wait;
     const std::string exposed = duration(problem.ranks.at(rank).transfer_ns);
-    return {.kind = std::string(name_of(verdict)),
-            .sentence = (verdict == Verdict::no_window
-                             ? fmt::format("{} hides nothing: the wait{} follows too soon, and the "
-                                           "transfers take {} on rank {}. ",
-                                           posting, at_wait, exposed, rank)
-                             : fmt::format("{} makes no progress during the work before its wait{}: "
-                                           "the transfers still take {} inside MPI on rank {}. ",
-                                           posting, at_wait, exposed, rank)) +
-                        advice_for(site, {verdict, saving_ns, rank}),
-            .site = job.sites[site.site].location,
-            .saving_ns = saving_ns,
-            .command = "overlap",
-            .rank = rank,
-            .moment_ns = site.worst_moment_ns};
+    return {
+        .kind = std::string(name_of(verdict)),
+        .sentence = (verdict == Verdict::no_window
+                         ? fmt::format("{} hides nothing: the wait{} follows too soon, and the "
+                                       "transfers take {} on rank {}. ",
+                                       posting, at_wait, exposed, rank)
+                         : fmt::format("{} makes no progress during the work before its wait{}: "
+                                       "the transfers still take {} inside MPI on rank {}. ",
+                                       posting, at_wait, exposed, rank)) +
+                    advice_for(site, {verdict, saving_ns, rank}),
+        .site = job.sites[site.site].location,
+        .saving_ns = saving_ns,
+        .command = "overlap",
+        .rank = rank,
+        .moment_ns = site.worst_moment_ns};
 }
 
 Table overlap_table(const Job& job, const Outcome& outcome) {
@@ -87,10 +93,11 @@ Table overlap_table(const Job& job, const Outcome& outcome) {
                 .when_empty = "No request was both posted and completed here."};
     for (const PostingSite& site : outcome.sites) {
         const Judgement judgement = judge(site, outcome.outside_ns);
-        table.rows.push_back({text_cell(job.sites[site.site].location), std::string(info(site.call).name),
-                              site.requests, site.sums.window_ns, site.sums.exposed_ns(),
-                              std::string(name_of(judgement.verdict)), rank_cell(judgement.rank.value_or(absent)),
-                              judgement.saving_ns, text_cell(advice_for(site, judgement))});
+        table.rows.push_back({text_cell(job.sites[site.site].location),
+                              std::string(info(site.call).name), site.requests, site.sums.window_ns,
+                              site.sums.exposed_ns(), std::string(name_of(judgement.verdict)),
+                              rank_cell(judgement.rank.value_or(absent)), judgement.saving_ns,
+                              text_cell(advice_for(site, judgement))});
     }
     sort_rows(table, "exposed_ns");
     return table;
@@ -117,10 +124,11 @@ Table parts_table(const Job& job, const Outcome& outcome) {
         const Exposure& sums = site.sums;
         const HiddenBounds hidden = hidden_bounds(site, outcome.fits);
         const auto operations = static_cast<double>(site.operations);
-        table.rows.push_back({text_cell(job.sites[site.site].location), std::string(info(site.call).name),
-                              sums.exposed_ns(), sums.posting_ns, sums.polling_ns, sums.completing_ns,
-                              sums.late_ns, sums.transfer_ns(), sums.unknown_ns, hidden.least_ns, hidden.most_ns,
-                              static_cast<std::int64_t>(site.bytes / operations), site.coverage / operations});
+        table.rows.push_back(
+            {text_cell(job.sites[site.site].location), std::string(info(site.call).name),
+             sums.exposed_ns(), sums.posting_ns, sums.polling_ns, sums.completing_ns, sums.late_ns,
+             sums.transfer_ns(), sums.unknown_ns, hidden.least_ns, hidden.most_ns,
+             static_cast<std::int64_t>(site.bytes / operations), site.coverage / operations});
         if (sums.unknown_ns > 0) {
             table.columns[8].title = "Either";
         }
@@ -139,8 +147,9 @@ Table advice_table(const Table& overlap) {
     for (const std::vector<Cell>& row : overlap.rows) {
         const Cell& verdict = row[5];
         const auto* advice = std::get_if<std::string>(&row.back());
-        if (advice != nullptr && std::none_of(table.rows.begin(), table.rows.end(),
-                                              [&](const auto& known) { return known[0] == verdict; })) {
+        if (advice != nullptr &&
+            std::none_of(table.rows.begin(), table.rows.end(),
+                         [&](const auto& known) { return known[0] == verdict; })) {
             table.rows.push_back({verdict, std::get<std::string>(verdict) + ": " + *advice});
         }
     }
@@ -157,7 +166,8 @@ std::vector<Finding> findings_of(const Job& job, const Outcome& outcome) {
             continue;
         }
         Problem& problem = problems[{verdict, site.completion_site}];
-        if (problem.largest == nullptr || site.sums.transfer_ns() > problem.largest->sums.transfer_ns()) {
+        if (problem.largest == nullptr ||
+            site.sums.transfer_ns() > problem.largest->sums.transfer_ns()) {
             problem.largest = &site;
         }
         for (const auto& [rank, exposure] : site.ranks) {
@@ -169,7 +179,8 @@ std::vector<Finding> findings_of(const Job& job, const Outcome& outcome) {
     for (const auto& [key, problem] : problems) {
         Finding finding = finding_for(job, outcome, key.first, problem);
         // What calls cost by themselves, no work between them would hide.
-        if (!problem.largest->stalls_often() || !is_worth_fixing(finding.saving_ns, outcome.elapsed_ns)) {
+        if (!problem.largest->stalls_often() ||
+            !is_worth_fixing(finding.saving_ns, outcome.elapsed_ns)) {
             continue;
         }
         // The two ends of the same transfers cannot both be saved.
@@ -193,14 +204,17 @@ std::vector<Finding> findings_of(const Job& job, const Outcome& outcome) {
 }
 
 Result result_from(const Job& job, const Outcome& outcome) {
-    Result result{{overlap_table(job, outcome), parts_table(job, outcome)}, outcome.counts.notices()};
+    Result result{{overlap_table(job, outcome), parts_table(job, outcome)},
+                  outcome.counts.notices()};
     result.tables.push_back(advice_table(result.tables.front()));
     result.tables.push_back(findings_table("overlap_findings", findings_of(job, outcome), ""));
-    for (const auto& [count, why] : {std::pair{outcome.unfinished, "the trace does not show completed"},
-                                     {outcome.freed, "the program freed without waiting"},
-                                     {outcome.interrupted, "spanned a pause or lost events"}}) {
+    for (const auto& [count, why] :
+         {std::pair{outcome.unfinished, "the trace does not show completed"},
+          {outcome.freed, "the program freed without waiting"},
+          {outcome.interrupted, "spanned a pause or lost events"}}) {
         if (count > 0) {
-            result.notices.push_back(fmt::format("left out: {} that {}", counted(count, "request"), why));
+            result.notices.push_back(
+                fmt::format("left out: {} that {}", counted(count, "request"), why));
         }
     }
     return result;

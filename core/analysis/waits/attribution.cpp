@@ -50,9 +50,11 @@ void Attribution::follow(const Notes& notes) {
             look_ahead(notes, index);
         }
         complete_up_to(step.completions);
-        const Timelines::Cut cut = timelines_.feed({&notes.heads[index], 0, step.rank, step.thread});
+        const Timelines::Cut cut =
+            timelines_.feed({&notes.heads[index], 0, step.rank, step.thread});
         for (; posted < step.posted; ++posted) {
-            history.release(std::exchange(legs_[notes.posted[posted]].before, History::hold(cut.before)));
+            history.release(
+                std::exchange(legs_[notes.posted[posted]].before, History::hold(cut.before)));
         }
         if (step.completed != Notes::none) {
             legs_[step.completed].completion = History::hold(cut.call);
@@ -93,7 +95,8 @@ void Attribution::charge(const Notes::Charge& charge, Leg* call, Leg* cause) {
         if (part.time_ns > 0) {
             WaitPlace place = part.place;
             place.site = timelines_.line_of(place.site);
-            totals_.add({place, charge.rank, blame.cause, blame.origin}, part.time_ns, part.moment_ns);
+            totals_.add({place, charge.rank, blame.cause, blame.origin}, part.time_ns,
+                        part.moment_ns);
         }
     }
 }

@@ -22,7 +22,9 @@ std::string abridged(const std::string& location) {
         return location;
     }
     const std::size_t member = location.rfind("::", parameters);
-    const std::size_t scope = member == std::string::npos || member == 0 ? std::string::npos : location.rfind("::", member - 1);
+    const std::size_t scope = member == std::string::npos || member == 0
+                                  ? std::string::npos
+                                  : location.rfind("::", member - 1);
     const std::size_t first = scope == std::string::npos ? 0 : scope + 2;
     return location.substr(first, parameters - first) + location.substr(offset);
 }

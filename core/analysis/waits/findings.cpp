@@ -60,7 +60,8 @@ auto delays_of(const Outcome& outcome) {
         }
     }
     for (const auto& [culprit, time_ns] : outcome.path.times()) {
-        if (const auto delay = delays.find(destination_of(outcome.codes[culprit.code])); delay != delays.end()) {
+        if (const auto delay = delays.find(destination_of(outcome.codes[culprit.code]));
+            delay != delays.end()) {
             delay->second.on_path_ns += time_ns;
         }
     }
@@ -108,8 +109,10 @@ std::string one_sided(const Outcome& outcome, CodeId code, const Delay& delay) {
         readable_duration(static_cast<double>(largest_of(delay.suffered).second)),
         call_at(outcome.job, place.call, place.site),
         delay.places.at(place) < delay.total.time_ns / 10 * 9 ? " and elsewhere" : "",
-        describe_ranks(culprits), culprits.size() == 1 ? "is" : "are", activity_in(outcome, code, delay),
-        delay.passed_on_ns >= delay.total.time_ns / 4 ? "The delay is passed from rank to rank. " : "",
+        describe_ranks(culprits), culprits.size() == 1 ? "is" : "are",
+        activity_in(outcome, code, delay),
+        delay.passed_on_ns >= delay.total.time_ns / 4 ? "The delay is passed from rank to rank. "
+                                                      : "",
         advice_for(place.kind, outcome.codes[code]));
     sentence.front() = sentence.front() == 'r' ? 'R' : sentence.front();
     return sentence;
@@ -124,8 +127,7 @@ std::string taking_turns(const Outcome& outcome, CodeId code, const Delay& delay
         call_at(outcome.job, place.call, place.site), activity_in(outcome, code, delay));
 }
 
-std::optional<Finding> judge(const Outcome& outcome, const Delay& delay,
-                             std::int64_t elapsed_ns) {
+std::optional<Finding> judge(const Outcome& outcome, const Delay& delay, std::int64_t elapsed_ns) {
     const auto [waiter, longest_ns] = largest_of(delay.suffered);
     const std::int32_t culprit = largest_of(delay.caused).first;
     const bool suffers_too = delay.suffered.contains(culprit);
@@ -136,9 +138,9 @@ std::optional<Finding> judge(const Outcome& outcome, const Delay& delay,
     const auto exceeds = [&](std::int64_t time_ns, double share) {
         return static_cast<double>(time_ns) >= share * static_cast<double>(elapsed_ns);
     };
-    const bool is_one_sided =
-        is_worth_fixing(net_ns, elapsed_ns) &&
-        (exceeds(net_ns, glaring_share) || static_cast<double>(net_ns) >= chance_deviations * chance_ns);
+    const bool is_one_sided = is_worth_fixing(net_ns, elapsed_ns) &&
+                              (exceeds(net_ns, glaring_share) ||
+                               static_cast<double>(net_ns) >= chance_deviations * chance_ns);
     const std::int64_t saving_ns = std::min(longest_ns, delay.on_path_ns);
     if (!is_worth_fixing(saving_ns, elapsed_ns) ||
         !(is_one_sided || exceeds(saving_ns, taking_turns_share))) {

@@ -8,8 +8,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <utility>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "core/analysis/matching/pool.hpp"

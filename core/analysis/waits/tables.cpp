@@ -66,9 +66,10 @@ Table by_rank(const Outcome& outcome) {
         }
         const WaitKey& key = largest->first;
         table.rows.push_back({std::string(name_of(key.place.kind)), rank_cell(key.rank),
-                              std::string(info(key.place.call).name), site_cell(outcome, key.place.site),
-                              total.time_ns, total.waits, rank_cell(key.cause.rank),
-                              code_cell(outcome, key.cause.code), rank_cell(key.origin.rank)});
+                              std::string(info(key.place.call).name),
+                              site_cell(outcome, key.place.site), total.time_ns, total.waits,
+                              rank_cell(key.cause.rank), code_cell(outcome, key.cause.code),
+                              rank_cell(key.origin.rank)});
     });
     sort_rows(table, "time_ns");
     return table;
@@ -90,7 +91,9 @@ Table by_site(const Outcome& outcome) {
                 .layout = outcome.job.ranks.size() <= few_ranks ? Layout::hidden : Layout::rows,
                 .screen_rows = screen_rows,
                 .when_empty = "No rank is known to have waited for another."};
-    const auto alike = [](const WaitKey& one, const WaitKey& other) { return one.place == other.place; };
+    const auto alike = [](const WaitKey& one, const WaitKey& other) {
+        return one.place == other.place;
+    };
     for_each_run(outcome.entries, alike, [&](std::span<const WaitEntry> run) {
         std::int64_t time_ns = 0;
         std::map<std::int32_t, std::int64_t> waiters;
@@ -103,10 +106,11 @@ Table by_site(const Outcome& outcome) {
         const WaitPlace& place = run.front().first.place;
         const auto [worst, worst_ns] = largest_of(waiters);
         const auto [cause, cause_ns] = largest_of(causes);
-        table.rows.push_back({std::string(name_of(place.kind)), std::string(info(place.call).name),
-                              site_cell(outcome, place.site), time_ns, std::ssize(waiters),
-                              time_ns / std::ssize(waiters), worst_ns, rank_cell(worst), rank_cell(cause),
-                              share_cell(cause_ns, cause == absent ? 0 : static_cast<double>(time_ns))});
+        table.rows.push_back(
+            {std::string(name_of(place.kind)), std::string(info(place.call).name),
+             site_cell(outcome, place.site), time_ns, std::ssize(waiters),
+             time_ns / std::ssize(waiters), worst_ns, rank_cell(worst), rank_cell(cause),
+             share_cell(cause_ns, cause == absent ? 0 : static_cast<double>(time_ns))});
     });
     sort_rows(table, "time_ns");
     return table;
@@ -128,9 +132,10 @@ Table by_origin(const Outcome& outcome) {
         all_ns += static_cast<double>(total.time_ns);
     }
     for (const auto& [origin, total] : origins) {
-        table.rows.push_back({rank_cell(origin.rank),
-                              origin.rank == absent ? Cell("many small causes") : code_cell(outcome, origin.code),
-                              total.time_ns, share_cell(total.time_ns, all_ns), total.waits});
+        table.rows.push_back(
+            {rank_cell(origin.rank),
+             origin.rank == absent ? Cell("many small causes") : code_cell(outcome, origin.code),
+             total.time_ns, share_cell(total.time_ns, all_ns), total.waits});
     }
     sort_rows(table, "time_ns");
     return table;
@@ -156,7 +161,8 @@ Table path_by_code(const Outcome& outcome) {
             table.rows.push_back(
                 {rank_cell(culprit.rank), code_cell(outcome, culprit.code), time_ns,
                  share_cell(time_ns, length_ns),
-                 code.activity == Activity::in_call ? Cell(std::string(info(code.from_call).name)) : Cell(),
+                 code.activity == Activity::in_call ? Cell(std::string(info(code.from_call).name))
+                                                    : Cell(),
                  site_cell(outcome, code.from_site), site_cell(outcome, code.to_site),
                  text_cell(outcome.codes.region(culprit.code))});
         }
@@ -184,7 +190,8 @@ Table path_by_rank(const Outcome& outcome) {
     }
     const auto length_ns = static_cast<double>(outcome.path.length_ns());
     for (const auto& [rank, times] : ranks) {
-        table.rows.push_back({rank_cell(rank), times.first, share_cell(times.first, length_ns), times.second});
+        table.rows.push_back(
+            {rank_cell(rank), times.first, share_cell(times.first, length_ns), times.second});
     }
     sort_rows(table, "time_ns");
     return table;
@@ -200,7 +207,8 @@ Table path_by_time(const Outcome& outcome) {
                 .layout = Layout::hidden};
     for (const PathSegment& segment : outcome.path.segments()) {
         if (outcome.selection.has_rank(segment.rank)) {
-            table.rows.push_back({segment.from_ns, segment.to_ns, rank_cell(segment.rank), segment.mixed});
+            table.rows.push_back(
+                {segment.from_ns, segment.to_ns, rank_cell(segment.rank), segment.mixed});
         }
     }
     return table;
@@ -210,7 +218,8 @@ Table path_by_time(const Outcome& outcome) {
 
 std::vector<Table> tables_of(const Outcome& outcome) {
     std::vector<Table> tables;
-    for (const auto make : {by_rank, by_site, by_origin, path_by_code, path_by_rank, path_by_time}) {
+    for (const auto make :
+         {by_rank, by_site, by_origin, path_by_code, path_by_rank, path_by_time}) {
         tables.push_back(make(outcome));
     }
     tables.push_back(findings_table("wait_findings", findings_of(outcome),

@@ -40,7 +40,8 @@ Timelines::Cut Timelines::feed(const Event& event) {
     thread.stretch.to_call = event->call;
     close_head(thread, start);
 
-    Cut cut{thread.head, history_.follow(thread.head, event.rank, start, call_end_of(*event.head, start))};
+    Cut cut{thread.head,
+            history_.follow(thread.head, event.rank, start, call_end_of(*event.head, start))};
     thread.head = cut.call;
     thread.blocked = !event->returned();
     thread.stretch.activity = Activity::computing;

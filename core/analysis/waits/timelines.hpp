@@ -31,7 +31,9 @@ public:
         prefetch(ranks_[rank]);
         prefetch(*threads_.find(rank, 0));
     }
-    [[nodiscard]] const Leg* head_of(std::int32_t rank) const { return threads_.find(rank, 0)->head; }
+    [[nodiscard]] const Leg* head_of(std::int32_t rank) const {
+        return threads_.find(rank, 0)->head;
+    }
 
     History& history() { return history_; }
     [[nodiscard]] const CodeBook& codes() const { return codes_; }

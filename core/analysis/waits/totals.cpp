@@ -12,7 +12,8 @@ constexpr std::size_t most_shown = std::size_t{1} << 16U;
 }  // namespace
 
 std::size_t WaitTotals::KeyHash::operator()(const WaitKey& key) const {
-    const std::uint64_t where = std::uint64_t{key.place.site} << 32U | static_cast<std::uint32_t>(key.rank);
+    const std::uint64_t where =
+        std::uint64_t{key.place.site} << 32U | static_cast<std::uint32_t>(key.rank);
     return IntegerHash{}(IntegerHash{}(where) + static_cast<std::uint64_t>(key.place.kind) +
                          CulpritHash{}(key.cause) + 3 * CulpritHash{}(key.origin));
 }
@@ -44,7 +45,8 @@ void WaitTotals::keep_largest(std::size_t count) {
     std::vector<WaitEntry> lumped;
     for (auto entry = totals_.begin(); entry != totals_.end();) {
         if (entry->first.cause.rank != absent && entry->second.time_ns <= limit) {
-            lumped.emplace_back(WaitKey{entry->first.place, entry->first.rank, {}, {}}, entry->second);
+            lumped.emplace_back(WaitKey{entry->first.place, entry->first.rank, {}, {}},
+                                entry->second);
             entry = totals_.erase(entry);
         } else {
             ++entry;

@@ -51,7 +51,8 @@ Notes::Charge Waits::charge_for(const Operation& op) const {
                            call.selected ? time_ns : 0,
                            std::max(call.start, selection_.window.from_ns)};
     };
-    Notes::Charge charge{op.rank, op.awaited->rank, op.completion.start, 0, {part(op.completion, selected.call_ns)}};
+    Notes::Charge charge{
+        op.rank, op.awaited->rank, op.completion.start, 0, {part(op.completion, selected.call_ns)}};
     if (op.polls != nullptr) {
         const Wait whole = wait_of(op);
         charge.parts[1] = part(op.polls->last, selected.polls_ns);

@@ -14,7 +14,8 @@ TEST_CASE("Rank files, vectors and merged files of every format version are read
     const std::string name = GENERATE("finished", "finished.mpitap", "killed", "killed.mpitap");
     const bool killed = name.starts_with("killed");
     CAPTURE(version, name);
-    const auto trace = open_trace(source_path(fmt::format("tests/fixtures/version-{}/{}", version, name)));
+    const auto trace =
+        open_trace(source_path(fmt::format("tests/fixtures/version-{}/{}", version, name)));
     const Job& job = trace->job();
     CHECK(job.command.at(0) == "./sample");
     CHECK(job.ranks.at(1).farewell.ending == (killed ? Ending::unknown : Ending::finalized));
@@ -27,10 +28,11 @@ TEST_CASE("Rank files, vectors and merged files of every format version are read
     for (const OwnedEvent& event : events) {
         calls += fmt::format("{}{} ", info(event->call).name, event->returned() ? "" : "...");
     }
-    REQUIRE(calls ==
-            std::string("MPI_Init MPI_Comm_split mpitap_region_begin MPI_Irecv MPI_Test MPI_Barrier "
-                        "MPI_Isend MPI_Waitall mpitap_region_end ") +
-                (killed ? "MPI_Bcast... " : "MPI_Bcast MPI_Finalize "));
+    REQUIRE(
+        calls ==
+        std::string("MPI_Init MPI_Comm_split mpitap_region_begin MPI_Irecv MPI_Test MPI_Barrier "
+                    "MPI_Isend MPI_Waitall mpitap_region_end ") +
+            (killed ? "MPI_Bcast... " : "MPI_Bcast MPI_Finalize "));
     CHECK(job.names.at(events[2]->tag) == "exchange");
     CHECK(events[3]->peer == any);
     CHECK(job.comms.at(events[3]->comm).members.expanded() == std::vector{1, 0});
