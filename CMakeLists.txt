@@ -25,6 +25,20 @@ pkg_check_modules(xxhash REQUIRED libxxhash)
 pkg_check_modules(mpich REQUIRED mpich)
 pkg_check_modules(openmpi ompi-c)
 
+# Headers take most of the time to compile and to lint, so each folder is one translation unit.
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes a source that is included in that way for a header.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${name})
+  endforeach()
+endfunction()
+
 add_subdirectory(core)
 add_subdirectory(interpose)
 add_subdirectory(merge)

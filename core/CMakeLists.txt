@@ -7,8 +7,10 @@ set_target_properties(mpitap_format PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_
 target_include_directories(mpitap_format PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(mpitap_format SYSTEM PUBLIC ${zstd_INCLUDE_DIRS} ${xxhash_INCLUDE_DIRS})
 target_link_libraries(mpitap_format PUBLIC Boost::headers tsl::robin_map)
+compile_by_folder(mpitap_format)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM core_sources ${format_sources})
 add_library(mpitap_core STATIC ${core_sources})
 target_link_libraries(mpitap_core PUBLIC mpitap_format Boost::serialization PkgConfig::zstd fmt::fmt TBB::tbb)
+compile_by_folder(mpitap_core)

@@ -12,6 +12,7 @@ if(NOT otf2_FOUND)
   list(FILTER utility_sources EXCLUDE REGEX "/export/otf2/[^/]*$")
 endif()
 add_library(mpitap_utility STATIC ${utility_sources})
+compile_by_folder(mpitap_utility)
 target_link_libraries(mpitap_utility PUBLIC mpitap_core PkgConfig::dw
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(mpitap_utility SYSTEM PUBLIC ${protozero_INCLUDE_DIR})
@@ -28,15 +29,6 @@ add_custom_command(OUTPUT report_page.inc DEPENDS ${page_files} report/embed_pag
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=report_page.inc -P ${CMAKE_CURRENT_SOURCE_DIR}/report/embed_page.cmake)
 target_sources(mpitap_utility PRIVATE report_page.inc)
 set_property(SOURCE report/page.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
-
-# In the order of the help.
-foreach(name run merge info dump summary diagnose overlap waits traffic regions compare report export)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/commands/${name}.cpp)
-    string(APPEND commands "MPITAP_COMMAND(${name})\n")
-  endif()
-endforeach()
-file(CONFIGURE OUTPUT commands.def CONTENT "${commands}")
-set_property(SOURCE cli/command.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(mpitap main.cpp)
 target_link_libraries(mpitap PRIVATE mpitap_utility)

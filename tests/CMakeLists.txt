@@ -9,8 +9,7 @@ set(MPITAP_OPENMPI5 "" CACHE PATH "Likewise Open MPI 5")
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC mpitap_utility nlohmann_json::nlohmann_json)
-set_property(SOURCE support/expectations.cpp support/mpi_job.cpp support/process.cpp
-  PROPERTY COMPILE_OPTIONS -O1)
+compile_by_folder(test_support)
 set_property(SOURCE support/paths.cpp PROPERTY COMPILE_DEFINITIONS
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
   MPICH5_PREFIX="${MPITAP_MPICH5}" OPENMPI5_PREFIX="${MPITAP_OPENMPI5}")
@@ -23,6 +22,7 @@ target_compile_options(catch_main PRIVATE -O0)
 function(add_suite name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(${name} ${sources})
+  compile_by_folder(${name})
   target_compile_options(${name} PRIVATE -O0) # tests take longer to optimise than to run
   target_link_libraries(${name} PRIVATE test_support catch_main)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -2,18 +2,6 @@
 
 namespace mpitap {
 
-#define MPITAP_COMMAND(name) Command name##_command();
-#include "commands.def"
-#undef MPITAP_COMMAND
-
-std::vector<Command> all_commands() {
-    return {
-#define MPITAP_COMMAND(name) name##_command(),
-#include "commands.def"
-#undef MPITAP_COMMAND
-    };
-}
-
 Options operator+(Options first, const Options& second) {
     first.insert(first.end(), second.begin(), second.end());
     return first;

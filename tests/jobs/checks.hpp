@@ -26,7 +26,7 @@ inline void check_unchanged(const MpiJob& job) {
 }
 
 /// From what say_ready() of programs/cues.h has printed.
-inline pid_t process_of_rank(const Process& job, int rank) {
+inline pid_t process_of_rank(const ChildProcess& job, int rank) {
     const std::string words = "rank " + std::to_string(rank) + " is process ";
     const std::string out = job.output();
     return std::stoi(out.substr(out.find(words) + words.size()));

@@ -9,7 +9,7 @@ namespace {
 using Catch::Contains;
 
 /// Waits until the running job's ranks are in these states, such as "blocked,MPI_Recv".
-void await_states(Process& process, const MpiJob& job, const Words& wanted) {
+void await_states(ChildProcess& process, const MpiJob& job, const Words& wanted) {
     process.await([&] {
         const Outcome outcome = job.mpitap({"diagnose", "--format", "csv", job.traces()});
         const Words lines = lines_of(outcome.out);
@@ -24,7 +24,7 @@ void await_states(Process& process, const MpiJob& job, const Words& wanted) {
 TEST_CASE("a deadlock is found while the job runs, and after it is killed") {
     const Mpi mpi = GENERATE(Mpi::mpich, Mpi::openmpi);
     const MpiJob job({.program = "hangs", .arguments = {"ring"}, .ranks = 3, .mpi = mpi});
-    Process process = job.start();
+    ChildProcess process = job.start();
     await_states(process, job, Words(3, "blocked,MPI_Recv"));
     for (const bool is_running : {true, false}) {
         const Rows ranks = job.table({"diagnose"}, "ranks");
@@ -44,7 +44,7 @@ TEST_CASE("each kind of hang is explained") {
         const MpiJob job({.program = "hangs",
                           .arguments = {scenario},
                           .ranks = static_cast<int>(states.size())});
-        Process process = job.start();
+        ChildProcess process = job.start();
         await_states(process, job, states);
         CHECK(job.table({"diagnose"}, "deadlocks").size() == 1);
         return job.mpitap({"diagnose", "--format", "json", job.traces()}).out;
@@ -62,7 +62,7 @@ TEST_CASE("each kind of hang is explained") {
 
 TEST_CASE("waiting for a slow rank is no deadlock, and looking does not disturb the job") {
     const MpiJob job({.program = "hangs", .arguments = {"slow"}, .ranks = 3});
-    Process process = job.start();
+    ChildProcess process = job.start();
     await_states(process, job,
                  {"outside_mpi,MPI_Init", "polling,MPI_Test", "blocked,MPI_Allreduce"});
     CHECK(job.table({"diagnose"}, "ranks").at(2)["waits_for"] == "[0,1]");
@@ -74,7 +74,7 @@ TEST_CASE("waiting for a slow rank is no deadlock, and looking does not disturb 
 
 TEST_CASE("no snapshot of a healthy job shows a deadlock") {
     const MpiJob job({.program = "hangs", .arguments = {"healthy"}});
-    Process process = job.start();
+    ChildProcess process = job.start();
     process.await([&] {
         return occurrences(job.mpitap({"dump", job.traces()}).out, "MPI_Allreduce") > 10;
     });
@@ -93,7 +93,7 @@ TEST_CASE("a death is explained as far as the trace shows it") {
                                                                {"vanish", "outside_mpi", ""}}));
     CAPTURE(how);
     const MpiJob job({.program = "hangs", .arguments = {"dies", how}});
-    Process process = job.start();
+    ChildProcess process = job.start();
     await_states(process, job, {"blocked,MPI_Recv", "outside_mpi"});
     write_file(job.folder() / "go", "");
     process.wait();

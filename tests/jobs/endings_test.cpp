@@ -19,7 +19,7 @@ JobSpec ending(const Words& arguments, Mpi mpi) {
 }
 
 /// Watches the running job's folder until so many ranks are inside their last receive.
-void await_receives(const MpiJob& job, Process& process, int count) {
+void await_receives(const MpiJob& job, ChildProcess& process, int count) {
     process.await_output("ready", ranks);
     process.await([&] { return std::ssize(job.events({"--call", "MPI_Recv"})) == count; });
 }
@@ -69,7 +69,7 @@ void check_ending(const std::string& scenario, const Words& victims_last) {
     for (const Mpi mpi : {Mpi::mpich, Mpi::openmpi}) {
         INFO(name_of(mpi));
         const MpiJob job(ending({scenario}, mpi));
-        Process process = job.start();
+        ChildProcess process = job.start();
         await_receives(job, process, ranks - 1);
         write_file(job.folder() / "go", "");
         CHECK(complaints(process.wait()).empty());
@@ -124,7 +124,7 @@ TEST_CASE("the trace survives SIGINT, SIGTERM and SIGKILL, to a rank or to the l
     INFO("signal " << signal << " to " << (to_rank ? "a rank" : "the launcher") << " of "
                    << name_of(job.spec().mpi));
     write_file(job.folder() / "go", "");
-    Process process = job.start();
+    ChildProcess process = job.start();
     await_receives(job, process, ranks);
     process.signal(signal, to_rank ? process_of_rank(process, 1) : process.pid());
     process.wait();
@@ -176,7 +176,7 @@ TEST_CASE("run merges a job that died, and says so") {
     command.words =
         Words{utility_path(), "run", "-o", "dead.mpitap", "--", "sh", "-c", R"("$@"; true)", "sh"} +
         command.words;
-    Process process(command);
+    ChildProcess process(command);
     process.await_output("ready", ranks);
     write_file(job.folder() / "go", "");
     const Outcome outcome = process.wait();

@@ -132,7 +132,7 @@ TEST_CASE("another PMPI tool sees its calls, and its own are not events") {
 
 TEST_CASE("an MPI without a back end runs untraced, with one line saying so") {
     const MpiJob job({.program = "serial", .ranks = GENERATE(1, 3)});
-    Process process = job.start();
+    ChildProcess process = job.start();
     process.await_output("code", job.spec().ranks);
     write_file(job.folder() / "go", "");
     const Outcome outcome = process.wait();

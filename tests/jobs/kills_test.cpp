@@ -15,7 +15,7 @@ void check_kill(int seed) {
     INFO("seed " << seed);
     std::mt19937_64 random(seed);
     const MpiJob job({.program = "busy", .arguments = {"until_killed"}, .yields = false});
-    Process process = job.start();
+    ChildProcess process = job.start();
     process.await_output("ready", 2);
     std::this_thread::sleep_for(std::chrono::microseconds(random() % 20000));
     // The launcher then kills the other rank, at an instant of its own.

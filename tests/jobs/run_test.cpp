@@ -82,7 +82,7 @@ TEST_CASE("run works from a moved tree with a space and a colon in its path") {
 
 TEST_CASE("run passes a signal on, merges, and says that the job died") {
     const MpiJob job({.program = "endings", .arguments = {"hang"}, .traced = false});
-    Process process(under_run(job));
+    ChildProcess process(under_run(job));
     process.await_output("ready", 2);
     process.signal(GENERATE(SIGINT, SIGTERM));
     CHECK_THAT(process.wait().err,

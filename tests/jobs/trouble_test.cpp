@@ -12,14 +12,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int ranks = 3;
+constexpr int busy_ranks = 3;
 constexpr std::int64_t rounds = 40000;
 constexpr std::int64_t all_calls = rounds * BusyRank::calls_per_round;
 
 JobSpec busy(const Environment& environment = {}) {
     return {.program = "busy",
             .arguments = {"rounds", std::to_string(rounds)},
-            .ranks = ranks,
+            .ranks = busy_ranks,
             .environment = environment,
             .preloads = {preload_path("bad_disk")},
             .yields = false};
@@ -31,16 +31,16 @@ void start_fault(const MpiJob& job, const std::string& fault) {
 
 /// Returns the tracer's complaints. `half_way` is called while all ranks stand still.
 Words run_to_the_end(
-    const MpiJob& job, const std::function<void(Process&)>& half_way = [](Process&) {}) {
-    Process process = job.start();
-    process.await_output("ready", ranks);
+    const MpiJob& job, const std::function<void(ChildProcess&)>& half_way = [](ChildProcess&) {}) {
+    ChildProcess process = job.start();
+    process.await_output("ready", busy_ranks);
     half_way(process);
     write_file(job.folder() / "go", "");
     const Outcome outcome = process.wait();
     INFO(outcome.out << outcome.err);
     REQUIRE(outcome.status == 0);
     CHECK(occurrences(outcome.out, "the sum " + std::to_string(rounds * (rounds - 1) / 2)) ==
-          ranks);
+          busy_ranks);
     CHECK(complaints(outcome) == lines_of(outcome.err));
     return complaints(outcome);
 }
@@ -54,8 +54,8 @@ void check_one_line(const Words& said, const std::string& cause) {
 void check_nothing_lost(const MpiJob& job) {
     const auto trace = open_trace(job.traces());
     const std::vector<BusyRank> counts = count_rounds(*trace);
-    REQUIRE(counts.size() == ranks);
-    for (int rank = 0; rank < ranks; ++rank) {
+    REQUIRE(counts.size() == busy_ranks);
+    for (int rank = 0; rank < busy_ranks; ++rank) {
         CHECK(counts[rank].returned == all_calls);
         CHECK(counts[rank].breaks == 0);
         CHECK(trace->job().ranks[rank].gaps.empty());
@@ -66,8 +66,8 @@ void check_nothing_lost(const MpiJob& job) {
 void check_loss_is_marked(const MpiJob& job, std::int64_t fewest_calls) {
     const auto trace = open_trace(job.traces());
     const std::vector<BusyRank> counts = count_rounds(*trace);
-    REQUIRE(counts.size() == ranks);
-    for (int rank = 0; rank < ranks; ++rank) {
+    REQUIRE(counts.size() == busy_ranks);
+    for (int rank = 0; rank < busy_ranks; ++rank) {
         CHECK(counts[rank].finalized);
         CHECK(counts[rank].returned >= fewest_calls);
         CHECK(counts[rank].returned < all_calls);
@@ -93,7 +93,7 @@ TEST_CASE("a healthy job says nothing, and leaves one file for each rank") {
     const MpiJob job(busy());
     CHECK(run_to_the_end(job).empty());
     check_nothing_lost(job);
-    CHECK(files_of(job, ".events").size() == ranks);
+    CHECK(files_of(job, ".events").size() == busy_ranks);
     CHECK(files_of(job, ".vector").empty());
 }
 
@@ -119,7 +119,7 @@ TEST_CASE("a disk that is full, or a quota that is used up") {
         check_one_line(run_to_the_end(job), cause);
     }
     SECTION("from half-way") {
-        check_one_line(run_to_the_end(job, [&](Process&) { start_fault(job, fault); }), cause);
+        check_one_line(run_to_the_end(job, [&](ChildProcess&) { start_fault(job, fault); }), cause);
         check_loss_is_marked(job, all_calls / 3);
     }
 }
@@ -128,7 +128,7 @@ TEST_CASE("below the reserve of free space only the newest events are kept, unti
     const MpiJob job(busy());
     start_fault(job, "nearly_full");
     const bool is_cleaned_up = GENERATE(false, true);
-    const Words said = run_to_the_end(job, [&](Process&) {
+    const Words said = run_to_the_end(job, [&](ChildProcess&) {
         if (is_cleaned_up) {
             fs::remove(job.folder() / "nearly_full");
         }
@@ -146,9 +146,9 @@ TEST_CASE("the reserve can be lowered") {
 
 TEST_CASE("a file-size limit raises no SIGXFSZ") {
     const MpiJob job(busy());
-    const Words said = run_to_the_end(job, [&](Process& process) {
+    const Words said = run_to_the_end(job, [&](ChildProcess& process) {
         const rlimit limit{1000, 1000};
-        for (int rank = 0; rank < ranks; ++rank) {
+        for (int rank = 0; rank < busy_ranks; ++rank) {
             REQUIRE(prlimit(process_of_rank(process, rank), RLIMIT_FSIZE, &limit, nullptr) == 0);
         }
     });
@@ -179,7 +179,8 @@ TEST_CASE("a file system that cannot map files costs a clean job nothing") {
 
 TEST_CASE("the folder is deleted during the run") {
     const MpiJob job(busy());
-    check_one_line(run_to_the_end(job, [&](Process&) { fs::remove_all(job.traces()); }), "deleted");
+    check_one_line(run_to_the_end(job, [&](ChildProcess&) { fs::remove_all(job.traces()); }),
+                   "deleted");
     check_loss_is_marked(job, all_calls / 2);
     CHECK(short_site(job.events({"--call", "MPI_Isend", "--ranks", "0"}).at(0)["site"]) ==
           site_of("busy.c", "MPI_Isend("));
@@ -192,7 +193,7 @@ TEST_CASE("files are truncated during the run, with no SIGBUS") {
     JobSpec spec = busy();
     spec.mpi = GENERATE(Mpi::mpich, Mpi::openmpi);
     const MpiJob job(spec);
-    const Words said = run_to_the_end(job, [&](Process&) {
+    const Words said = run_to_the_end(job, [&](ChildProcess&) {
         for (const fs::path& file : files_of(job, extension)) {
             fs::resize_file(file, std::min(bytes, fs::file_size(file) / 2));
         }

@@ -76,7 +76,7 @@ public:
     /// untraced job and put words in front.
     [[nodiscard]] Command command() const;
     Outcome run() const { return test::run(command()); }
-    [[nodiscard]] Process start() const { return Process(command()); }
+    [[nodiscard]] ChildProcess start() const { return ChildProcess(command()); }
 
     /// `mpitap ARGUMENTS...` in the job's working directory.
     Outcome mpitap(const Words& arguments) const;

@@ -82,7 +82,7 @@ void add_descendants(pid_t parent, std::map<pid_t, int>& family) {
 
 }  // namespace
 
-Process::Process(Command command) : command_(std::move(command)) {
+ChildProcess::ChildProcess(Command command) : command_(std::move(command)) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -117,7 +117,7 @@ Process::Process(Command command) : command_(std::move(command)) {
     family_[pid_] = descriptor_of(pid_);
 }
 
-Process::~Process() {
+ChildProcess::~ChildProcess() {
     note_descendants();
     for (const auto& [member, descriptor] : family_) {
         send(descriptor, SIGKILL);
@@ -128,7 +128,7 @@ Process::~Process() {
     }
 }
 
-void Process::await(const std::function<bool()>& condition) {
+void ChildProcess::await(const std::function<bool()>& condition) {
     while (!condition()) {
         if (ends_within(family_.at(pid_), poll_ms) && !condition()) {
             fail("ended too early");
@@ -139,16 +139,16 @@ void Process::await(const std::function<bool()>& condition) {
     }
 }
 
-void Process::await_output(std::string_view text, int times) {
+void ChildProcess::await_output(std::string_view text, int times) {
     await([&] { return occurrences(output(), text) >= times; });
 }
 
-void Process::signal(int number, pid_t member) {
+void ChildProcess::signal(int number, pid_t member) {
     note_descendants();
     send(family_.at(member), number);
 }
 
-Outcome Process::wait() {
+Outcome ChildProcess::wait() {
     for (const auto& [member, descriptor] : family_) {
         while (!ends_within(descriptor, 1000)) {
             if (Clock::now() - start_ > command_.timeout) {
@@ -169,18 +169,18 @@ Outcome Process::wait() {
             usage.ru_maxrss};
 }
 
-void Process::note_descendants() {
+void ChildProcess::note_descendants() {
     if (!reaped_) {
         add_descendants(pid_, family_);
     }
 }
 
-void Process::fail(const std::string& cause) const {
+void ChildProcess::fail(const std::string& cause) const {
     throw Error(ErrorKind::system, joined(command_.words) + " " + cause + ":\n" + output() +
                                        read_file(captures_ / "err"));
 }
 
-Outcome run(Command command) { return Process(std::move(command)).wait(); }
+Outcome run(Command command) { return ChildProcess(std::move(command)).wait(); }
 
 Outcome run_successfully(const Command& command) {
     Outcome outcome = run(command);

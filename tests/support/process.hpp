@@ -41,12 +41,12 @@ struct Outcome {
 
 /// A command in the background. Whatever is left of it is killed with this object.
 /// Waiting past the command's time-out throws an error that quotes its output.
-class Process {
+class ChildProcess {
 public:
-    explicit Process(Command command);
-    Process(const Process&) = delete;
-    Process& operator=(const Process&) = delete;
-    ~Process();
+    explicit ChildProcess(Command command);
+    ChildProcess(const ChildProcess&) = delete;
+    ChildProcess& operator=(const ChildProcess&) = delete;
+    ~ChildProcess();
 
     [[nodiscard]] pid_t pid() const { return pid_; }
     /// Its standard output so far.

@@ -4,11 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "core/analysis/table.hpp"
+#include "core/analysis/analysis.hpp"
+#include "tests/support/trace_builder.hpp"
 
 namespace mpitap::test {
 
 using Lines = std::vector<std::string>;
+
+inline constexpr std::int64_t ms = 1'000'000;
 
 /// Each row of a table as the given cells, joined by spaces; "-" is unknown.
 inline Lines lines_of(const Result& result, const std::string& key, const Lines& columns) {
@@ -34,6 +37,12 @@ inline Lines lines_of(const Result& result, const std::string& key, const Lines&
         }
     }
     return lines;
+}
+
+template <typename Wanted>
+Lines table_of(const TraceBuilder& job, const std::string& key, const Lines& columns,
+               const Selection& selection = {}) {
+    return lines_of(result_of<Wanted>(*job.build(), selection), key, columns);
 }
 
 }  // namespace mpitap::test

@@ -7,19 +7,16 @@
 
 using namespace mpitap;
 using test::Lines;
+using test::ms;
+using test::table_of;
 
 namespace {
 
-constexpr std::int64_t ms = 1'000'000;
 constexpr std::int64_t large = 1 << 24;
 
-Lines table_of(const TraceBuilder& job, const std::string& key, const Lines& columns,
-               const Selection& selection = {}) {
-    return test::lines_of(result_of<Overlap>(*job.build(), selection), key, columns);
-}
-
 Lines overlap_of(const TraceBuilder& job, const Selection& selection = {}) {
-    return table_of(job, "overlap", {"site", "requests", "window_ns", "exposed_ns"}, selection);
+    return table_of<Overlap>(job, "overlap", {"site", "requests", "window_ns", "exposed_ns"},
+                             selection);
 }
 
 /// Rank 0 posts a receive at 1 ms, works, and waits; rank 1 sends at `sent`.
@@ -45,9 +42,9 @@ TEST_CASE("the window leaves out other calls, flushes and the inside of polls") 
     job.rank(0).polls(100, 200, 10, 30, {request});
     job.rank(0).wait(215, 222, {request});
     CHECK(overlap_of(job) == Lines{"a.c:1 1 140 42"});
-    CHECK(table_of(job, "overlap_parts",
-                   {"posting_ns", "polling_ns", "completing_ns", "late_ns", "transfer_ns"}) ==
-          Lines{"5 30 7 15 27"});
+    CHECK(table_of<Overlap>(job, "overlap_parts",
+                            {"posting_ns", "polling_ns", "completing_ns", "late_ns",
+                             "transfer_ns"}) == Lines{"5 30 7 15 27"});
 }
 
 TEST_CASE("a call is shared: its waiting by lateness, the rest by size, and nothing twice") {
@@ -58,7 +55,8 @@ TEST_CASE("a call is shared: its waiting by lateness, the rest by size, and noth
     const Posted big = job.rank(0).irecv(20, 22, 2, 8192).at("a.c:2");
     job.rank(0).polls(30, 60, 3, 7, {late, big});
     job.rank(0).wait(100, 500, {late, big});
-    CHECK(table_of(job, "overlap_parts", {"site", "polling_ns", "completing_ns", "late_ns"}) ==
+    CHECK(table_of<Overlap>(job, "overlap_parts",
+                            {"site", "polling_ns", "completing_ns", "late_ns"}) ==
           Lines{"a.c:1 3 325 303", "a.c:2 4 75 0"});
 }
 
@@ -74,17 +72,18 @@ TEST_CASE("persistent and collective requests count at the line that made them")
         job.rank(rank).wait(
             350, 352, {job.rank(rank).collective(Call::Ibcast, 300, 301).root(0).at("a.c:2")});
     }
-    CHECK(table_of(job, "overlap", {"site", "call", "requests", "window_ns", "exposed_ns"}) ==
+    CHECK(table_of<Overlap>(job, "overlap",
+                            {"site", "call", "requests", "window_ns", "exposed_ns"}) ==
           Lines{"a.c:1 MPI_Send_init 4 80 28", "a.c:2 MPI_Ibcast 2 98 6"});
     CHECK(overlap_of(job, {{290, never}, RankList::parse("1")}) == Lines{"a.c:2 1 49 3"});
 }
 
 TEST_CASE("each verdict has its saving, and only a real loss is a finding") {
     const auto verdict = [](const TraceBuilder& job) {
-        return table_of(job, "overlap", {"verdict", "rank", "saving_ns"}).front();
+        return table_of<Overlap>(job, "overlap", {"verdict", "rank", "saving_ns"}).front();
     };
     const auto findings = [](const TraceBuilder& job) {
-        return table_of(job, "overlap_findings", {"kind", "site"});
+        return table_of<Overlap>(job, "overlap_findings", {"kind", "site"});
     };
     CHECK(verdict(exchange(50 * ms, 2000)) == "hidden - 0");
     CHECK(verdict(exchange(50, 20 * ms)) == "no_window 0 20000100");
@@ -98,13 +97,14 @@ TEST_CASE("each verdict has its saving, and only a real loss is a finding") {
 }
 
 TEST_CASE("coverage can be full when nothing was hidden") {
-    CHECK(table_of(exchange(50 * ms, 20 * ms), "overlap_parts", {"coverage"}) == Lines{"1.00"});
-    CHECK(table_of(exchange(100, 300), "overlap_parts", {"coverage"}) == Lines{"0.25"});
+    CHECK(table_of<Overlap>(exchange(50 * ms, 20 * ms), "overlap_parts", {"coverage"}) ==
+          Lines{"1.00"});
+    CHECK(table_of<Overlap>(exchange(100, 300), "overlap_parts", {"coverage"}) == Lines{"0.25"});
 }
 
 TEST_CASE("the trace's own transfers tighten the bounds on hidden time") {
     const auto bounds = [](const TraceBuilder& job) {
-        return table_of(job, "overlap_parts", {"hidden_min_ns", "hidden_max_ns"}).front();
+        return table_of<Overlap>(job, "overlap_parts", {"hidden_min_ns", "hidden_max_ns"}).front();
     };
     TraceBuilder job = exchange(50 * ms, 900);
     CHECK(bounds(job) == "0 50000000");
@@ -124,7 +124,7 @@ TEST_CASE("overlap says what it could not see") {
     job.rank(0).resume(23 * ms);
     job.rank(0).wait(24 * ms, 25 * ms, {spanning});
     job.rank(0).isend(26 * ms, 26 * ms, 1);
-    CHECK(table_of(job, "overlap", {"site", "verdict"}) == Lines{"a.c:1 unknown"});
+    CHECK(table_of<Overlap>(job, "overlap", {"site", "verdict"}) == Lines{"a.c:1 unknown"});
     CHECK(result_of<Overlap>(*job.build()).notices ==
           Lines{"2 sends and 1 receive could not be matched: a partner was paused, not traced or "
                 "in another job",

@@ -8,22 +8,17 @@
 
 using namespace mpitap;
 using test::Lines;
+using test::ms;
+using test::table_of;
 
 namespace {
 
-constexpr std::int64_t ms = 1'000'000;
-
-Lines table_of(const TraceBuilder& job, const std::string& key, const Lines& columns,
-               const Selection& selection = {}) {
-    return test::lines_of(result_of<Waits>(*job.build(), selection), key, columns);
-}
-
 Lines waits_of(const TraceBuilder& job, const Selection& selection = {}) {
-    return table_of(job, "waits", {"kind", "rank", "time_ns", "cause_rank"}, selection);
+    return table_of<Waits>(job, "waits", {"kind", "rank", "time_ns", "cause_rank"}, selection);
 }
 
 Lines path_of(const TraceBuilder& job, const Selection& selection = {}) {
-    return table_of(job, "critical_path", {"rank", "code", "time_ns"}, selection);
+    return table_of<Waits>(job, "critical_path", {"rank", "code", "time_ns"}, selection);
 }
 
 /// Ranks enter at 10, 40, 20 and 70, and leave at `end`.
@@ -77,7 +72,7 @@ TraceBuilder steps(int count, Work work) {
 }
 
 Lines findings_of(const TraceBuilder& job) {
-    return table_of(job, "wait_findings", {"kind", "site", "rank", "saving_ns"});
+    return table_of<Waits>(job, "wait_findings", {"kind", "site", "rank", "saving_ns"});
 }
 
 }  // namespace
@@ -100,7 +95,7 @@ TEST_CASE("a late sender is charged to the receive, probe or wait") {
     SECTION("no longer than the call, where clocks disagree") {
         job.rank(1).recv(10, 40, 0).at("a.c:1");
     }
-    CHECK(table_of(job, "waits", {"kind", "rank", "site", "time_ns", "cause_rank"}) ==
+    CHECK(table_of<Waits>(job, "waits", {"kind", "rank", "site", "time_ns", "cause_rank"}) ==
           Lines{"late_sender 1 a.c:1 30 0"});
 }
 
@@ -192,33 +187,33 @@ TEST_CASE("the cause is what the late rank mostly did meanwhile") {
     job.rank(1).send(1102, 1103, 0).at("a.c:4");
     job.rank(0).recv(990, 1110, 1);
     SECTION("between two calls") {
-        CHECK(table_of(job, "waits", {"cause_code"}) == Lines{"a.c:2 -> a.c:3"});
+        CHECK(table_of<Waits>(job, "waits", {"cause_code"}) == Lines{"a.c:2 -> a.c:3"});
     }
     SECTION("in a region") {
         job.rank(1).region(1002, 1099, "solve");
         job.rank(1).region(1003, 1098, "smooth");
-        CHECK(table_of(job, "waits", {"cause_code"}) == Lines{"solve/smooth"});
+        CHECK(table_of<Waits>(job, "waits", {"cause_code"}) == Lines{"solve/smooth"});
     }
     SECTION("paused") {
         job.rank(1).pause(1002);
         job.rank(1).resume(1099);
-        CHECK(table_of(job, "waits", {"cause_code"}) == Lines{"paused"});
+        CHECK(table_of<Waits>(job, "waits", {"cause_code"}) == Lines{"paused"});
     }
     SECTION("in the tracer") {
         job.rank(1).flush(1002, 1099);
-        CHECK(table_of(job, "waits", {"cause_code"}) == Lines{"in mpitap_flush"});
+        CHECK(table_of<Waits>(job, "waits", {"cause_code"}) == Lines{"in mpitap_flush"});
     }
 }
 
 TEST_CASE("a delay is followed back along a chain of ranks") {
     const TraceBuilder job = chain(1000);
-    CHECK(table_of(job, "waits", {"rank", "time_ns", "cause_rank", "origin_rank"}) ==
+    CHECK(table_of<Waits>(job, "waits", {"rank", "time_ns", "cause_rank", "origin_rank"}) ==
           Lines{"3 1000 2 0", "2 990 1 0", "1 980 0 0"});
     CHECK(path_of(job) == Lines{"0 MPI_Init -> a.c:1 990", "3 a.c:2 -> a.c:4 8",
                                 "1 in MPI_Recv at a.c:2 7", "2 in MPI_Recv at a.c:2 7",
                                 "3 in MPI_Recv at a.c:2 7", "1 a.c:2 -> a.c:3 3",
                                 "2 a.c:2 -> a.c:3 3"});
-    CHECK(table_of(job, "critical_segments", {"rank", "from_ns", "to_ns"}) ==
+    CHECK(table_of<Waits>(job, "critical_segments", {"rank", "from_ns", "to_ns"}) ==
           Lines{"0 10 1000", "1 1000 1010", "2 1010 1020", "3 1020 1035"});
     CHECK(findings_of(chain(50 * ms)) == Lines{"late_sender a.c:2 0 49999990"});
 }
@@ -238,7 +233,8 @@ TEST_CASE("the path follows a spinning rank to its partner, but not a working on
         job.rank(1).send(100 * ms - 5, 100 * ms - 4, 0);
         job.rank(0).wait(100 * ms + 1, 100 * ms + 2, {request}).as(Call::Test);
         job.finalize(100 * ms + 3, 100 * ms + 4);
-        CHECK(table_of(job, "critical_ranks", {"rank"}).front() == (repeats == 10 ? "0" : "1"));
+        CHECK(table_of<Waits>(job, "critical_ranks", {"rank"}).front() ==
+              (repeats == 10 ? "0" : "1"));
     }
 }
 
@@ -273,7 +269,7 @@ TEST_CASE("the path of a long run is exact, though it is summed on the way") {
         sums.at(std::stoi(line)) += std::stoll(line.substr(line.rfind(' ')));
     }
     CHECK(sums == expected);
-    CHECK(table_of(job, "critical_segments", {"to_ns"}).back() == std::to_string(time));
+    CHECK(table_of<Waits>(job, "critical_segments", {"to_ns"}).back() == std::to_string(time));
 }
 
 TEST_CASE("a dead job has waits up to its end, and a path to its last sign of life") {
