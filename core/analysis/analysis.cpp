@@ -11,9 +11,6 @@ void analyse(const Trace& trace, const Selection& selection, std::span<Analysis*
         if (analysis->wants() != 0) {
             listeners.push_back(analysis);
         }
-        if (analysis->needs_history()) {
-            window.from_ns = 0;
-        }
     }
     std::optional<Matcher> matcher;
     if (!listeners.empty()) {

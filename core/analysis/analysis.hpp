@@ -1,6 +1,7 @@
 // The common shape of an analysis, and the one pass over a trace that feeds any number of them.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -16,28 +17,27 @@ class Analysis : public Listener {
 public:
     /// One that needs no matching keeps this, and has only on_batch().
     [[nodiscard]] unsigned wants() const override { return 0; }
-    /// Whether it needs the events before the selected window even without matching.
-    [[nodiscard]] virtual bool needs_history() const { return false; }
 
     /// The events in order of start, each batch before the matcher sees it.
     virtual void on_batch(std::span<const Event> /*events*/) {}
     /// After the last callback. The counts are zero if no analysis wanted matching.
     virtual void finish(const MatchCounts& /*counts*/) {}
 
-    /// These two come after finish().
+    /// After finish().
     [[nodiscard]] virtual Result result() const { return {}; }
-    [[nodiscard]] virtual std::vector<Finding> findings() const { return {}; }
 };
 
 /// Reads the trace once for all the analyses, and finishes them.
 void analyse(const Trace& trace, const Selection& selection, std::span<Analysis* const> analyses);
 
-/// Runs one analysis alone.
+inline void analyse(const Trace& trace, const Selection& selection, Analysis& analysis) {
+    analyse(trace, selection, std::array{&analysis});
+}
+
 template <typename Wanted>
 Result result_of(const Trace& trace, const Selection& selection = {}) {
     Wanted analysis(trace.job(), selection);
-    Analysis* const one = &analysis;
-    analyse(trace, selection, {&one, 1});
+    analyse(trace, selection, analysis);
     return analysis.result();
 }
 

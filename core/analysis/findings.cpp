@@ -42,11 +42,11 @@ Table findings_table(std::string key, const std::vector<Finding>& findings,
 
 Cell rank_cell(std::int32_t rank) { return rank == absent ? Cell() : Cell(std::int64_t{rank}); }
 
-Cell text_cell(std::string text) { return text.empty() ? Cell() : Cell(std::move(text)); }
+Cell text_cell(std::string_view text) { return text.empty() ? Cell() : Cell(std::string(text)); }
 
 std::string call_at(const Job& job, Call call, std::uint32_t site) {
-    const std::string name(info(call).name);
-    return site == no_site ? name : name + " at " + job.sites[site].location;
+    const std::string& location = job.sites[site].location;
+    return fmt::format("{}{}{}", info(call).name, location.empty() ? "" : " at ", location);
 }
 
 void sort_rows(Table& table, std::string_view column) {

@@ -34,7 +34,7 @@ std::string call_at(const Job& job, Call call, std::uint32_t site);
 /// Unknown for `absent`.
 Cell rank_cell(std::int32_t rank);
 /// Unknown for no text.
-Cell text_cell(std::string text);
+Cell text_cell(std::string_view text);
 
 /// Puts the rows with the largest number in that column first.
 void sort_rows(Table& table, std::string_view column);

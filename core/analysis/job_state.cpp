@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <map>
 
 #include "core/support/units.hpp"
@@ -149,6 +150,17 @@ JobEnding ending_of_ranks(const Job& job) {
 }
 
 }  // namespace
+
+std::string program_name(const std::vector<std::string>& command) {
+    if (command.empty()) {
+        return "program";
+    }
+    const std::string name = std::filesystem::path(command.front()).filename();
+    const auto script = std::find_if(command.begin(), command.end(),
+                                     [](const std::string& word) { return word.ends_with(".py"); });
+    const bool runs_script = name.starts_with("python") && script != command.end();
+    return runs_script ? std::filesystem::path(*script).stem().string() : name;
+}
 
 std::string describe_ranks(const RankList& ranks) {
     constexpr std::size_t longest = 40;

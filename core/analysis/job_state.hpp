@@ -30,6 +30,9 @@ JobEnding job_ending(const Job& job);
 
 std::string_view name_of(JobState state);
 
+/// Without its folder. For Python it is the script's, which says more.
+std::string program_name(const std::vector<std::string>& command);
+
 /// "rank 3", "ranks 0-3,8", or "5,000 ranks (0,2,4,6,...)".
 std::string describe_ranks(const RankList& ranks);
 

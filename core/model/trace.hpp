@@ -24,7 +24,7 @@ struct Window {
 struct Selection {
     Window window;
     std::optional<RankList> ranks;
-    /// It takes a trace that was narrowed to this region: see core/analysis/regions/views.hpp.
+    /// Has an effect only on a trace from narrowed_to_region().
     std::optional<std::string> region{};
 
     [[nodiscard]] bool has_rank(std::int32_t rank) const { return !ranks || ranks->contains(rank); }

@@ -13,9 +13,9 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-constexpr bool believes_checksums = true;
+constexpr bool skips_checksums = true;
 #else
-constexpr bool believes_checksums = false;
+constexpr bool skips_checksums = false;
 #endif
 
 constexpr std::size_t magic_bytes = 8;
@@ -73,7 +73,7 @@ std::optional<FrameHeader> read_frame_header(std::string_view bytes) {
         return std::nullopt;
     }
     std::memcpy(&header, bytes.data(), sizeof header);
-    const bool intact = believes_checksums || header.header_check == check_of(header);
+    const bool intact = skips_checksums || header.header_check == check_of(header);
     return intact && header.bytes <= limits::block_bytes ? std::optional(header) : std::nullopt;
 }
 
@@ -83,7 +83,7 @@ std::optional<Frame> read_frame(std::string_view bytes) {
         return std::nullopt;
     }
     const Frame frame{header->type, bytes.substr(sizeof(FrameHeader), header->bytes)};
-    const bool intact = believes_checksums || hash_bytes(frame.payload) == header->checksum;
+    const bool intact = skips_checksums || hash_bytes(frame.payload) == header->checksum;
     return intact ? std::optional(frame) : std::nullopt;
 }
 

@@ -9,7 +9,7 @@ namespace mpitap {
 namespace {
 
 /// The sum or difference of two times up to here cannot overflow.
-constexpr std::int64_t latest_ns = std::int64_t{1} << 62;
+using limits::latest_ns;
 
 bool is_time(std::int64_t time) { return time >= 0 && time <= latest_ns; }
 

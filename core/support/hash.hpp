@@ -13,6 +13,11 @@ std::string_view bytes_of(const Value& value) {
     return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
+/// Two numbers as one key.
+constexpr std::uint64_t pair_key(std::uint32_t high, std::uint32_t low) {
+    return std::uint64_t{high} << 32U | low;
+}
+
 /// For tables that index by the low bits, which std::hash leaves as they are.
 struct IntegerHash {
     std::size_t operator()(std::uint64_t key) const {

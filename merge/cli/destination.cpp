@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "merge/cli/console.hpp"
+#include "merge/engine/publish.hpp"
 
 namespace mpitap {
 namespace {
@@ -18,9 +19,7 @@ Option output_option(std::string_view description) {
 
 std::string output_path(const Arguments& arguments, const Job& job, std::string_view extension) {
     const fs::path trace = arguments.values("TRACE").front();
-    const fs::path name = !fs::is_directory(trace) ? trace.stem()
-                          : job.command.empty()    ? "trace"
-                                                   : fs::path(job.command.front()).filename();
+    const fs::path name = fs::is_directory(trace) ? fs::path(file_stem_for(job)) : trace.stem();
     std::string path = arguments.value("--output").value_or(name.string().append(extension));
     std::error_code absent_yet;
     if (fs::equivalent(path, trace, absent_yet)) {

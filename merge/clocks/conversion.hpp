@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/model/limits.hpp"
 #include "merge/clocks/anchors.hpp"
 
 namespace mpitap {
@@ -36,7 +37,7 @@ struct Correction {
 /// and later ticks never give an earlier time.
 class Conversion {
 public:
-    static constexpr std::int64_t latest_ns = std::int64_t{1} << 62;
+    static constexpr std::int64_t latest_ns = limits::latest_ns;
 
     Conversion() = default;
     /// `start_ns` is the job time of the line's first anchor, before the correction.

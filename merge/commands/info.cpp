@@ -2,6 +2,7 @@
 #include <array>
 #include <tuple>
 
+#include "core/analysis/findings.hpp"
 #include "core/analysis/job_state.hpp"
 #include "core/support/text.hpp"
 #include "merge/cli/inspect.hpp"
@@ -20,14 +21,12 @@ Cell number(const std::optional<Number>& value) {
     return value ? number(*value) : Cell();
 }
 
-Cell text(std::string_view value) { return value.empty() ? Cell() : std::string(value); }
-
 Cell command_line(const std::vector<std::string>& words) {
     std::string line;
     for (const std::string& word : words) {
         line += (line.empty() ? "" : " ") + shell_quoted(word);
     }
-    return text(line);
+    return text_cell(line);
 }
 
 /// Of the several lines in which an MPI describes itself.
@@ -38,7 +37,7 @@ std::string first_line(std::string_view version) {
 }
 
 Table job_table(const Job& job) {
-    constexpr std::array<std::string_view, 3> levels{"regions", "standard", "all"};
+    constexpr std::array<std::string_view, 3> levels{"regions", "default", "all"};
     const JobEnding ending = job_ending(job);
     const Launch launch = job.launch.value_or(Launch());
     const auto present = std::count_if(job.ranks.begin(), job.ranks.end(),
@@ -53,7 +52,7 @@ Table job_table(const Job& job) {
     };
     add({"command", "Program"}, command_line(job.command));
     add({"launch_command", "Launched by"}, command_line(launch.command));
-    add({"mpi", "MPI"}, text(first_line(job.mpi_version)));
+    add({"mpi", "MPI"}, text_cell(first_line(job.mpi_version)));
     add({"started", "Started"}, readable_wall_time(job.start_wall_ns));
     add({"start_wall_ns", ""}, job.start_wall_ns);
     add({"duration_ns", "Duration", Unit::nanoseconds}, job.duration_ns);
@@ -61,8 +60,8 @@ Table job_table(const Job& job) {
     add({"traced_ranks", present < std::ssize(job.ranks) ? "Ranks traced" : "", Unit::count},
         number(present));
     add({"events", "Events", Unit::count}, number(job.events));
-    add({"level", "Level"}, text(levels[static_cast<std::size_t>(job.level)]));
-    add({"state", ""}, text(name_of(ending.state)));
+    add({"level", "Level"}, text_cell(levels[static_cast<std::size_t>(job.level)]));
+    add({"state", ""}, text_cell(name_of(ending.state)));
     add({"ending", "Ending"}, ending.sentence);
     add({"exit_status", ""}, number(launch.exit_status));
     add({"id", ""}, job.id);
@@ -104,7 +103,8 @@ Table hosts_table(const Job& job, const Selection& selection) {
     });
     for (const auto& [host, ranks] : hosts) {
         if (!ranks.empty()) {
-            table.rows.push_back({host->name, ranks, text(host->fitted ? "fitted" : "wall clock"),
+            table.rows.push_back({host->name, ranks,
+                                  text_cell(host->fitted ? "fitted" : "wall clock"),
                                   host->offset_ns, host->drift_ppm, number(host->maybe_earlier_ns),
                                   number(host->maybe_later_ns), number(host->violations)});
         }
@@ -139,12 +139,12 @@ Table ranks_table(const Job& job, const Selection& selection) {
         }
         if (rank.present) {
             table.rows.push_back(
-                {number(index), text(state_of(rank)),
+                {number(index), text_cell(state_of(rank)),
                  rank.farewell.ending > Ending::finalized ? number(rank.farewell.code) : Cell(),
                  job.hosts[rank.host].name, rank.pid != 0 ? number(rank.pid) : Cell(),
                  number(rank.threads), number(rank.events), rank.first_ns, rank.last_ns});
         } else {
-            table.rows.push_back({number(index), text("missing")});
+            table.rows.push_back({number(index), text_cell("missing")});
             table.rows.back().resize(table.columns.size());
         }
     }

@@ -8,6 +8,7 @@
 #include "core/support/text.hpp"
 #include "merge/cli/command.hpp"
 #include "merge/cli/console.hpp"
+#include "merge/engine/publish.hpp"
 #include "merge/engine/wall_time.hpp"
 #include "merge/launch/harvest.hpp"
 #include "merge/launch/launchers.hpp"
@@ -45,10 +46,7 @@ std::string value_of(const Setting& setting, const Arguments& arguments) {
 
 /// Before the job, rather than after its ten days.
 std::string writable_output(const std::string& path) {
-    if (fs::is_directory(path)) {
-        throw Error(ErrorKind::usage, path + " is a folder; name a file");
-    }
-    const fs::path folder = fs::absolute(path).parent_path();
+    const fs::path folder = fs::absolute(MergeTarget(path).folder());
     if (access(folder.c_str(), W_OK) != 0) {
         throw system_error("cannot write in " + folder.string());
     }

@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "core/analysis/job_state.hpp"
 #include "core/model/limits.hpp"
 #include "core/support/error.hpp"
 #include "core/support/units.hpp"
@@ -170,12 +171,10 @@ void refuse_if_doubtful(const Cohort& job) {
 }
 
 std::string describe(const FoundProcess& first, std::size_t processes) {
-    const std::vector<std::string>& command = first.process.command;
-    return fmt::format(
-        "{} ({}{}, {}, {})", first.folder, first.process.spawned ? "spawned " : "",
-        command.empty() ? "unknown program" : std::filesystem::path(command[0]).filename().string(),
-        counted(static_cast<std::int64_t>(processes), "process", "processes"),
-        readable_wall_time(first.process.start.wall_ns));
+    return fmt::format("{} ({}{}, {}, {})", first.folder, first.process.spawned ? "spawned " : "",
+                       program_name(first.process.command),
+                       counted(static_cast<std::int64_t>(processes), "process", "processes"),
+                       readable_wall_time(first.process.start.wall_ns));
 }
 
 /// The launcher of another MPI starts processes that each believe they are alone.

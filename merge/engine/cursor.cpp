@@ -124,7 +124,8 @@ void Cursor::translate(const Block& block, std::span<Event> events) {
             head.received_bytes = std::min(convert.duration(head.inside()), head.end - start);
         }
         if (head.is_annotation()) [[unlikely]] {
-            head.tag = looked_up(translation.names, head.tag, lost_name);
+            head.tag = looked_up(translation.names, head.tag,
+                                 translation.names.empty() ? absent : lost_name);
         }
     }
     latest_ns_ = latest;

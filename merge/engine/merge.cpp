@@ -77,11 +77,11 @@ MergeOutcome merge_job(const MergeRequest& request) {
 
 MergeOutcome merge_job(const MergeRequest& request, Team& team, const Sizes& sizes) {
     survive_size_limit();
-    const Destination destination(request.output);
+    const MergeTarget target(request.output);
     MergeOutcome outcome;
     with_threads(request.threads, [&] {
         const std::vector<KeyGroup> groups = discover(request.folders);
-        Workspace workspace(destination.folder());
+        Workspace workspace(target.folder());
         workspace.remove_even_if_killed();
         Prepared prepared = prepare(groups, workspace, sizes);
         // A file should not depend on when it was made, unless its job was seen to be running.
@@ -91,7 +91,7 @@ MergeOutcome merge_job(const MergeRequest& request, Team& team, const Sizes& siz
             prepared.job.observed_ns.reset();
         }
         outcome = merge_prepared(std::move(prepared), team);
-        outcome.output = destination.publish(outcome.output, outcome.job);
+        outcome.output = target.publish(outcome.output, outcome.job);
     });
     return outcome;
 }

@@ -17,7 +17,7 @@ struct MergeRequest {
     std::vector<std::string> folders;
     /// If empty: PROGRAM.mpitap, or PROGRAM-2.mpitap and so on where another run has that name.
     std::string output{};
-    int threads = 0;  // 0: one for each core
+    int threads = 0;  // 0: one for each core, up to 16
 };
 
 struct MergeOutcome {

@@ -28,7 +28,7 @@ void serialize(Archive& archive, Conversion& conversion, unsigned /*version*/) {
 }
 
 template <typename Archive>
-void serialize(Archive& archive, Work& work, unsigned /*version*/) {
+void serialize(Archive& archive, MergeWork& work, unsigned /*version*/) {
     Plan& plan = work.plan;
     fields(archive, plan.files, plan.sources, plan.translations, plan.groups, plan.conversions,
            work.sizes, work.run_files[0], work.run_files[1], work.output, work.output_offset);
@@ -57,8 +57,8 @@ Value loaded(std::string_view bytes) {
 
 }  // namespace
 
-std::string to_message(const Work& work) { return saved(work); }
-Work work_from(std::string_view message) { return loaded<Work>(message); }
+std::string to_message(const MergeWork& work) { return saved(work); }
+MergeWork work_from(std::string_view message) { return loaded<MergeWork>(message); }
 
 std::string to_message(const SliceReport& report) { return saved(report); }
 SliceReport report_from(std::string_view message) { return loaded<SliceReport>(message); }

@@ -13,8 +13,8 @@ struct SliceReport {
     Findings findings;
 };
 
-std::string to_message(const Work& work);
-Work work_from(std::string_view message);
+std::string to_message(const MergeWork& work);
+MergeWork work_from(std::string_view message);
 
 std::string to_message(const SliceReport& report);
 SliceReport report_from(std::string_view message);

@@ -33,10 +33,13 @@ std::vector<Definition> take_latest(std::vector<Definition>& all) {
 
 class NameNumbering {
 public:
-    explicit NameNumbering(Job& job) : names_(job.names) { names_ = {"(name lost)"}; }
+    explicit NameNumbering(Job& job) : names_(job.names) {}
 
     void add(Definitions& definitions, Translation& translation) {
         for (NameDefinition& name : take_latest(definitions.names)) {
+            if (names_.empty()) {
+                names_ = {"(name lost)"};
+            }
             const auto [place, is_new] = numbers_.try_emplace(name.text, names_.size());
             if (is_new) {
                 names_.push_back(std::move(name.text));
@@ -128,7 +131,9 @@ public:
         }
     }
 
-    void finish(Job& job, Plan& plan) {
+    /// Returns whether every module was there as it ran.
+    bool finish(Job& job, Plan& plan) {
+        const std::size_t troubles = job.troubles.size();
         for (const Module& module : modules_) {
             resolve(module, job);
         }
@@ -139,6 +144,7 @@ public:
                 site = numbers[site];
             }
         }
+        return job.troubles.size() == troubles;
     }
 
 private:
@@ -223,7 +229,7 @@ private:
 
 }  // namespace
 
-void number_definitions(std::span<ScannedProcess> ranks, Job& job, Plan& plan) {
+bool number_definitions(std::span<ScannedProcess> ranks, Job& job, Plan& plan) {
     NameNumbering names(job);
     CommNumbering comms(job, plan);
     SiteNumbering sites;
@@ -233,7 +239,7 @@ void number_definitions(std::span<ScannedProcess> ranks, Job& job, Plan& plan) {
         comms.add(rank.definitions, translation);
         sites.add(rank.definitions, translation);
     }
-    sites.finish(job, plan);
+    return sites.finish(job, plan);
 }
 
 }  // namespace mpitap

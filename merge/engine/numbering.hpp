@@ -11,7 +11,8 @@
 namespace mpitap {
 
 /// Fills in the job's sites, comms and names, and the plan's groups and translations, of which
-/// there is already one for each rank. Uses up the ranks' definitions of these.
-void number_definitions(std::span<ScannedProcess> ranks, Job& job, Plan& plan);
+/// there is already one for each rank. Uses up the ranks' definitions of these. Returns
+/// false if a merge elsewhere could resolve more sites.
+bool number_definitions(std::span<ScannedProcess> ranks, Job& job, Plan& plan);
 
 }  // namespace mpitap

@@ -45,7 +45,7 @@ Block block_of(const ChunkEntry& chunk, std::uint32_t file) {
 
 class Passes {
 public:
-    Passes(const Work& work, Window window, Team& team)
+    Passes(const MergeWork& work, Window window, Team& team)
         : work_(work), window_(window), team_(team), sources_(work.plan.sources) {
         written_.latest_ns.resize(work.plan.translations.size());
     }
@@ -133,7 +133,7 @@ private:
         }
     }
 
-    const Work& work_;
+    const MergeWork& work_;
     Window window_;
     Team& team_;
     std::span<const Source> sources_;  // the plan's, or `runs_`
@@ -143,7 +143,7 @@ private:
 
 }  // namespace
 
-Written merge_together(Work work, Team& team) {
+Written merge_together(MergeWork work, Team& team) {
     if (team.size() > 1) {
         std::string message = to_message(work);
         team.broadcast(message);
@@ -152,7 +152,7 @@ Written merge_together(Work work, Team& team) {
     return Passes(work, {}, team).write_output();
 }
 
-void merge_window(const Work& work, Window window, const Trace::Visitor& visit) {
+void merge_window(const MergeWork& work, Window window, const Trace::Visitor& visit) {
     const std::unique_ptr<Team> team = work_alone();
     Passes passes(work, window, *team);
     merge_slice(work.plan, passes.reduce(), work.sizes.chunk, visit);

@@ -12,7 +12,7 @@
 namespace mpitap {
 
 /// What each member of a team is given.
-struct Work {
+struct MergeWork {
     Plan plan;
     Sizes sizes;
     std::array<std::uint32_t, 2> run_files{};  // in plan.files
@@ -28,9 +28,9 @@ struct Written {
 };
 
 /// All members call this, the leader with the work and the others with none.
-Written merge_together(Work work, Team& team);
+Written merge_together(MergeWork work, Team& team);
 
 /// Visits in order the events that start in the window, on this thread.
-void merge_window(const Work& work, Window window, const Trace::Visitor& visit);
+void merge_window(const MergeWork& work, Window window, const Trace::Visitor& visit);
 
 }  // namespace mpitap

@@ -216,7 +216,7 @@ Prepared prepare(const std::vector<KeyGroup>& groups, const Workspace& workspace
     describe_job(ranks, job);
     describe_by_clock(ranks);
     plan.translations.resize(job.ranks.size());
-    number_definitions(ranks, job, plan);
+    const bool sites_resolved = number_definitions(ranks, job, plan);
 
     ClockDomains domains;
     for (ScannedProcess& rank : ranks) {
@@ -245,7 +245,9 @@ Prepared prepare(const std::vector<KeyGroup>& groups, const Workspace& workspace
                     [](const RankInfo& rank) { return rank.running || rank.maybe_running; })) {
         job.observed_ns = clocks.from_wall(read_wall_ns);
     }
-    prepared.spent_files = spent_files(ranks, job);
+    if (sites_resolved) {
+        prepared.spent_files = spent_files(ranks, job);
+    }
     return prepared;
 }
 

@@ -13,7 +13,7 @@ namespace mpitap {
 
 struct Prepared {
     Job job;  // but for what only decoding shows
-    Work work;
+    MergeWork work;
     std::vector<std::string> notices;
     std::vector<std::string> spent_files;  // once merged; none if any must be kept
 };

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "core/analysis/job_state.hpp"
 #include "core/storage/merged_file.hpp"
 #include "core/storage/rank_file.hpp"
 #include "core/storage/vector_file.hpp"
@@ -15,21 +16,6 @@ namespace mpitap {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// The script's name says more than its interpreter's.
-std::string program_name(const Job& job) {
-    fs::path program = job.command.empty() ? "" : job.command.front();
-    if (program.filename().native().starts_with("python")) {
-        const auto script =
-            std::find_if(job.command.begin(), job.command.end(),
-                         [](const std::string& word) { return word.ends_with(".py"); });
-        program = script != job.command.end() ? fs::path(*script).stem() : program;
-    }
-    constexpr std::size_t longest = 200;
-    const std::string name = program.filename().native().substr(0, longest);
-    const std::size_t first = name.find_first_not_of(".-");
-    return first == std::string::npos ? "trace" : name.substr(first);
-}
 
 /// Whether the file is an earlier merge of the same run that holds no more than this one.
 bool is_superseded(const std::string& path, const Job& job) {
@@ -57,7 +43,7 @@ bool claim(const std::string& path) {
 }
 
 std::string default_name(const Job& job) {
-    const std::string program = program_name(job);
+    const std::string program = file_stem_for(job);
     std::string name = program + std::string(merged_file_extension);
     for (int number = 2; !claim(name) && !is_superseded(name, job); ++number) {
         name = fmt::format("{}-{}{}", program, number, merged_file_extension);
@@ -73,7 +59,7 @@ void synchronize(const std::string& path) {
 
 }  // namespace
 
-Destination::Destination(std::string asked) : asked_(std::move(asked)) {
+MergeTarget::MergeTarget(std::string asked) : asked_(std::move(asked)) {
     if (asked_.empty()) {
         return;
     }
@@ -93,17 +79,24 @@ Destination::Destination(std::string asked) : asked_(std::move(asked)) {
     target_ = target;
 }
 
-std::string Destination::folder() const {
+std::string MergeTarget::folder() const {
     const fs::path parent = fs::path(target_).parent_path();
     return parent.empty() ? "." : parent;
 }
 
-std::string Destination::publish(const std::string& finished, const Job& job) const {
+std::string MergeTarget::publish(const std::string& finished, const Job& job) const {
     const std::string target = asked_.empty() ? default_name(job) : target_;
     if (std::rename(finished.c_str(), target.c_str()) != 0) {
         throw system_error("cannot write " + target);
     }
     return asked_.empty() ? target : asked_;
+}
+
+std::string file_stem_for(const Job& job) {
+    constexpr std::size_t longest = 200;
+    const std::string name = program_name(job.command).substr(0, longest);
+    const std::size_t first = name.find_first_not_of(".-");
+    return first == std::string::npos ? "trace" : name.substr(first);
 }
 
 void make_durable(const std::string& path) {

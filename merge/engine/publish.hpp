@@ -7,10 +7,10 @@
 namespace mpitap {
 
 /// Where a merged file is to go.
-class Destination {
+class MergeTarget {
 public:
     /// Empty for a name of our choice. Throws a usage error for what must not be replaced.
-    explicit Destination(std::string asked);
+    explicit MergeTarget(std::string asked);
 
     [[nodiscard]] std::string folder() const;
 
@@ -21,6 +21,9 @@ private:
     std::string asked_;
     std::string target_;  // with links followed
 };
+
+/// The program's name, fit to name a file.
+std::string file_stem_for(const Job& job);
 
 /// Waits until the file and its name would outlast a loss of power.
 void make_durable(const std::string& path);

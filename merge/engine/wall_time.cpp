@@ -1,6 +1,7 @@
 #include "merge/engine/wall_time.hpp"
 
-#include <array>
+#include <fmt/chrono.h>
+
 #include <chrono>
 #include <ctime>
 
@@ -12,10 +13,7 @@ std::int64_t wall_time_now() {
 
 std::string readable_wall_time(std::int64_t wall_ns) {
     const std::time_t seconds = wall_ns / 1'000'000'000;
-    std::tm parts{};
-    localtime_r(&seconds, &parts);
-    std::array<char, 64> text{};
-    return {text.data(), std::strftime(text.data(), text.size(), "%F %T %Z", &parts)};
+    return fmt::format("{:%F %T %Z}", fmt::localtime(seconds));
 }
 
 }  // namespace mpitap

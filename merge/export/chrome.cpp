@@ -33,14 +33,6 @@ public:
         }
     }
 
-    void on_completion(Operations operations) override {
-        for (const Operation* operation : operations) {
-            if (const std::optional<std::int64_t> end = request_end(*operation)) {
-                add_request(*operation, *end);
-            }
-        }
-    }
-
     void finish(const MatchCounts& counts) override {
         Timeline::finish(counts);
         write_((out_ << "\n]}\n").view());
@@ -83,7 +75,7 @@ private:
         begin('E', track, time) << '}';
     }
 
-    void add_request(const Operation& operation, std::int64_t end) {
+    void add_request(const Operation& operation, std::int64_t end) override {
         const Track& track = track_of(operation.rank, operation.posting.thread);
         const auto edge = [&](char phase, std::int64_t time) -> Buffer& {
             return begin(phase, track, time)

@@ -258,8 +258,7 @@ private:
 
 Notices export_interpol(const Trace& trace, const Selection& selection, const Write& write) {
     InterpolExport exporter(trace.job(), selection, write);
-    Analysis* const one = &exporter;
-    analyse(trace, selection, {&one, 1});
+    analyse(trace, selection, exporter);
     return exporter.notices();
 }
 

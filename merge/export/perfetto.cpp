@@ -81,14 +81,6 @@ public:
         }
     }
 
-    void on_completion(Operations operations) override {
-        for (const Operation* operation : operations) {
-            if (const std::optional<std::int64_t> end = request_end(*operation)) {
-                add_request(*operation, *end);
-            }
-        }
-    }
-
     void finish(const MatchCounts& counts) override {
         Timeline::finish(counts);
         write_(out_);
@@ -135,7 +127,7 @@ private:
         add_event(EventType::slice_end, uuids_[track.id], time, [](Message<TrackEvent>&) {});
     }
 
-    void add_request(const Operation& operation, std::int64_t end) {
+    void add_request(const Operation& operation, std::int64_t end) override {
         Rank& rank = ranks_[operation.rank];
         const std::uint32_t lane = rank.requests.place(operation.posting.start, end);
         if (lane == rank.request_tracks.size()) {

@@ -15,8 +15,7 @@ Timeline::Timeline(const Job& job, const Selection& selection)
     : job_(job), selection_(selection), regions_(job), threads_(job.ranks.size()) {}
 
 std::vector<std::string> Timeline::run(const Trace& trace) {
-    Analysis* const self = this;
-    analyse(trace, selection_, {&self, 1});
+    analyse(trace, selection_, *this);
     return notices_;
 }
 
@@ -61,6 +60,14 @@ void Timeline::on_step(const Step& step) {
         state.now = end;
     }
     add_call(track(state, event.rank, event.thread, overlap), step, end);
+}
+
+void Timeline::on_completion(Operations operations) {
+    for (const Operation* operation : operations) {
+        if (const std::optional<std::int64_t> end = request_end(*operation)) {
+            add_request(*operation, *end);
+        }
+    }
 }
 
 void Timeline::follow_regions(const Event& event) {

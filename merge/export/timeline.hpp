@@ -26,6 +26,7 @@ public:
 
     [[nodiscard]] unsigned wants() const override { return hears::steps; }
     void on_step(const Step& step) override;
+    void on_completion(Operations operations) override;
     void finish(const MatchCounts& counts) override;
     /// Reads the trace, and returns what the user should know about the result.
     std::vector<std::string> run(const Trace& trace);
@@ -34,6 +35,9 @@ protected:
     virtual void add_track(const Track& track) = 0;
     /// A call that never returned ends at its rank's last sign of life.
     virtual void add_call(const Track& track, const Step& step, std::int64_t end) = 0;
+    /// For an export that hears completions. `end` may be the last time that it was known to be
+    /// open.
+    virtual void add_request(const Operation& /*operation*/, std::int64_t /*end*/) {}
     /// `name` is an index into Job::names.
     virtual void enter_region(const Track& track, std::int64_t time, std::int32_t name) = 0;
     virtual void leave_region(const Track& track, std::int64_t time, std::int32_t name) = 0;
@@ -43,8 +47,6 @@ protected:
     /// The thread's first track, once it has had a selected call.
     const Track& track_of(std::int32_t rank, std::uint32_t thread);
 
-    /// When a request ended, or was last known to be open; none if it is no request, or unselected.
-    std::optional<std::int64_t> request_end(const Operation& operation);
     /// An instant inside the call that completed the receive; none if there is no arrow to draw.
     std::optional<std::int64_t> arrival(const Operation& send, const Operation& receive);
 
@@ -69,6 +71,8 @@ private:
 
     const Track& track(Thread& state, std::int32_t rank, std::uint32_t thread,
                        std::uint32_t overlap = 0);
+    /// None if it is no request, or unselected.
+    std::optional<std::int64_t> request_end(const Operation& operation);
     void follow_regions(const Event& event);
     void enter_regions(Thread& state, std::int32_t rank, std::uint32_t thread);
     void leave_regions(std::span<const RegionInstance> closed, std::int32_t rank,

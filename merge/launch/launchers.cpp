@@ -96,7 +96,7 @@ private:
     /// Among the launcher's own words, which end where the program's begin.
     std::optional<Words::iterator> option(std::initializer_list<std::string_view> names) {
         auto word = std::find_if(words_.begin(), words_.end(), is_launcher);
-        while (word != words_.end() && ++word != words_.end() && !is_program(*word)) {
+        while (word != words_.end() && ++word != words_.end() && !starts_the_program(word)) {
             const std::string_view whole = std::string_view(*word).substr(0, word->find('='));
             const auto name = whole.substr(std::min(whole.find_first_not_of('-'), whole.size()));
             const bool is_option = name.size() < whole.size() || (word - 1)->ends_with("mca");
@@ -106,6 +106,18 @@ private:
             }
         }
         return std::nullopt;
+    }
+
+    /// An option's value may be a program's name too, as in `srun -p test ./app`.
+    [[nodiscard]] bool starts_the_program(Words::iterator word) const {
+        const auto takes_two = [](const std::string& option) {
+            return option.starts_with('-') && (option.ends_with("env") || option.ends_with("mca"));
+        };
+        const bool may_be_value =
+            (word[-1].starts_with('-') && word[-1].find('=') == std::string::npos) ||
+            (word - words_.begin() > 1 && takes_two(word[-2]));
+        return is_program(*word) &&
+               !(may_be_value && std::any_of(word + 1, words_.end(), is_program));
     }
 
     static std::string& value_of(Words::iterator option) {

@@ -103,23 +103,30 @@ Detail::Detail(const Trace& trace, const Frame& frame, std::vector<Focus> focuse
     Listener* const self = this;
     Matcher matcher(frame.job, {&self, 1}, frame.selection);
     std::int64_t read_ns = -1;
-    const auto read_to = [&](std::int64_t to_ns) {
+    const auto read_to = [&](std::int64_t to_ns, const Trace::Visitor& visit) {
         trace.read({read_ns + 1, to_ns}, [&](std::span<const Event> events) {
             const auto is_old = [&](const Event& event) { return event->start <= read_ns; };
-            events = events.subspan(std::partition_point(events.begin(), events.end(), is_old) -
-                                    events.begin());
-            on_batch(events);
-            matcher.feed(events);
+            visit({std::partition_point(events.begin(), events.end(), is_old), events.end()});
         });
         read_ns = to_ns;
+    };
+    const auto in_full = [&](std::span<const Event> events) {
+        on_batch(events);
+        matcher.feed(events);
     };
     const auto by_end = [](const Focus& one, const Focus& other) {
         return one.window.to_ns < other.window.to_ns;
     };
-    read_to(std::max_element(focuses_.begin(), focuses_.end(), by_end)->window.to_ns);
+    read_to(std::max_element(focuses_.begin(), focuses_.end(), by_end)->window.to_ns, in_full);
     // The partner that a call waits for may come at any time until it ends.
     if (last_end_ns_ > read_ns) {
-        read_to(last_end_ns_);
+        read_to(last_end_ns_, in_full);
+    }
+    // So may the end of a region or a pause.
+    if (is_anything_open()) {
+        read_to(never, [&](std::span<const Event> events) {
+            std::for_each(events.begin(), events.end(), [&](const Event& event) { feed(event); });
+        });
     }
     CallFeed::finish(matcher.finish());
 }

@@ -3,7 +3,6 @@
 #include <tbb/task_group.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "core/analysis/diagnose/diagnose.hpp"
 #include "core/analysis/job_state.hpp"
@@ -101,10 +100,6 @@ void add_results(PageData& page, const std::vector<std::pair<const char*, Result
     }
 }
 
-std::string program_of(const Job& job) {
-    return job.command.empty() ? "MPI job" : std::filesystem::path(job.command.front()).filename();
-}
-
 }  // namespace
 
 Report make_report(const Trace& trace, const ReportRequest& request) {
@@ -131,7 +126,7 @@ Report make_report(const Trace& trace, const ReportRequest& request) {
     Report report{"", missing_notices(job)};
     PageData page(frame);
     add_results(page, results, report.notices);
-    page.add_text("program", program_of(job));
+    page.add_text("program", program_name(job.command));
     page.add_text("input", request.input);
     page.add_text("unboundedInput", request.unbounded_input);
     page.add_texts("notices", report.notices);

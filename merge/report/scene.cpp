@@ -82,6 +82,17 @@ void CallFeed::follow(const Event& event) {
     }
 }
 
+bool CallFeed::is_anything_open() const {
+    for (std::int32_t rank = 0; rank < std::ssize(frame_.job.ranks); ++rank) {
+        for (std::uint32_t thread = 0; thread < threads_of(frame_.job.ranks[rank]); ++thread) {
+            if (paused_since_[rank] != never || regions_.current(rank, thread) != no_region) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 void CallFeed::finish(const MatchCounts& /*counts*/) {
     for (std::int32_t rank = 0; rank < std::ssize(frame_.job.ranks); ++rank) {
         const RankInfo& about = frame_.job.ranks[rank];

@@ -109,7 +109,6 @@ class CallFeed : public Analysis {
 public:
     explicit CallFeed(const Frame& frame);
 
-    [[nodiscard]] bool needs_history() const override { return true; }
     void finish(const MatchCounts& counts) override;
 
     [[nodiscard]] const RegionStacks& regions() const { return regions_; }
@@ -136,6 +135,9 @@ protected:
             frame_.lanes.of(event.rank, event.thread), head.start, end, busy,
             head.returned() ? shades_[static_cast<std::size_t>(head.call)] : Shade::unreturned};
     }
+
+    /// Whether a region or a pause has begun and not ended.
+    [[nodiscard]] bool is_anything_open() const;
 
     virtual void add_region(const RegionMark& region) = 0;
     virtual void add_blank(const Span& blank) = 0;

@@ -55,6 +55,19 @@ TEST_CASE("run passes its settings on, and a second run replaces nothing") {
     CHECK(ring_calls(job, "ring-2.mpitap") == 2);
 }
 
+TEST_CASE("run keeps the ranks' files while a binary is missing, so its lines are not lost") {
+    const MpiJob job = ring();
+    const std::string program = program_path("ring", Mpi::mpich);
+    const auto utility = [&](const Words& words) {
+        return run_successfully({Words{utility_path()} + words, {}, job.folder().path()});
+    };
+    fs::copy(program, job.folder() / "app");
+    CHECK_THAT(utility({"run", "--", "sh", "-c", "./app && rm app"}).err, Contains("offsets"));
+    fs::copy(program, job.folder() / "app");
+    utility({"merge"});
+    CHECK_THAT(utility({"dump", "app.mpitap"}).out, Contains("ring.c:"));
+}
+
 TEST_CASE("run leaves input, output, status and other preloads alone") {
     const std::string other = preload_path("yield");
     const Outcome outcome =

@@ -85,16 +85,13 @@ Result Diagnosis::result() const {
     return result;
 }
 
-std::vector<Finding> Diagnosis::findings() const { return state_->verdict->findings(); }
-
 Table Diagnosis::each_rank() const {
     return ranks_table(state_->job, state_->states, state_->selection);
 }
 
 Result diagnose(const Trace& trace, const Selection& selection, bool with_each_rank) {
     Diagnosis diagnosis(trace.job(), selection);
-    Analysis* const only = &diagnosis;
-    analyse(trace, {}, {&only, 1});
+    analyse(trace, {}, diagnosis);
     Result result = diagnosis.result();
     if (with_each_rank) {
         result.tables.insert(result.tables.begin(), diagnosis.each_rank());

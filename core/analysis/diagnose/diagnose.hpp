@@ -25,7 +25,6 @@ public:
 
     /// The tables for people, with alike ranks grouped.
     [[nodiscard]] Result result() const override;
-    [[nodiscard]] std::vector<Finding> findings() const override;
     /// The table `ranks`. Its `waits_for` lists may add up to the square of the ranks.
     [[nodiscard]] Table each_rank() const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/analysis/matching/dependencies.hpp"
+#include "core/support/sorting.hpp"
 
 namespace mpitap {
 namespace {
@@ -15,8 +16,7 @@ std::vector<std::int32_t> everyone_in(const Comm& comm) {
     std::vector<std::int32_t> ranks = comm.members.expanded();
     const std::vector<std::int32_t> remote = comm.remote.expanded();
     ranks.insert(ranks.end(), remote.begin(), remote.end());
-    std::sort(ranks.begin(), ranks.end());
-    ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+    sort_and_unique(ranks);
     return ranks;
 }
 

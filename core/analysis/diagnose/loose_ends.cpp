@@ -5,12 +5,11 @@
 #include <algorithm>
 
 #include "core/analysis/diagnose/wording.hpp"
+#include "core/support/sorting.hpp"
 #include "core/support/units.hpp"
 
 namespace mpitap {
 namespace {
-
-using wording::text_cell;
 
 constexpr std::size_t rows_on_screen = 4;
 
@@ -20,8 +19,7 @@ bool is_selected(const Selection& selection, std::int32_t rank, std::int64_t sta
 }
 
 RankList sorted_list(std::vector<std::int32_t> ranks) {
-    std::sort(ranks.begin(), ranks.end());
-    ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+    sort_and_unique(ranks);
     return RankList(ranks);
 }
 
@@ -31,7 +29,7 @@ std::string describe_parties(const Job& job, const Meeting& meeting) {
     for (std::size_t index = 0; index < std::min(meeting.parties.size(), most_shown); ++index) {
         const Party& party = meeting.parties[index];
         text += fmt::format("{}{} called {}{}", index == 0 ? "" : "; ", wording::ranks(party.ranks),
-                            wording::call_at(job, party.call, party.site),
+                            call_at(job, party.call, party.site),
                             party.root < 0 ? "" : fmt::format(" with root {}", party.root));
     }
     if (meeting.parties.size() > most_shown) {
@@ -42,8 +40,8 @@ std::string describe_parties(const Job& job, const Meeting& meeting) {
 
 std::string describe_near_miss(const Job& job, const NearMiss& miss) {
     const Operation& receive = *miss.receive;
-    const std::string who = fmt::format(
-        "{} on rank {}", wording::call_at(job, receive.call, receive.site), receive.rank);
+    const std::string who =
+        fmt::format("{} on rank {}", call_at(job, receive.call, receive.site), receive.rank);
     switch (miss.differs) {
         case NearMiss::Field::tag:
             return fmt::format("{} expects tag {}", who, receive.tag);
@@ -71,7 +69,7 @@ std::string describe(const Job& job, const LostSends& sends) {
     const CallSpan& send = sends.messages->latest;
     const bool is_one_channel = sends.senders.size() == 1;
     return fmt::format("{} of {}{} from rank {} to rank {} with tag {}{}{}.",
-                       counted(sends.count, "message"), wording::call_at(job, send.call, send.site),
+                       counted(sends.count, "message"), call_at(job, send.call, send.site),
                        is_one_channel ? "," : ", such as", example.sender, example.receiver,
                        example.tag,
                        example.comm == world_comm ? "" : " on " + wording::comm(job, example.comm),

@@ -9,8 +9,6 @@
 namespace mpitap {
 namespace {
 
-using wording::text_cell;
-
 /// Everybody that these threads need, in order.
 RankList needed_by(const States& states, std::span<const ThreadState* const> threads) {
     std::vector<std::int32_t> ranks;

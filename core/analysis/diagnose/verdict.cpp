@@ -1,6 +1,6 @@
 #include "core/analysis/diagnose/verdict.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -121,10 +121,7 @@ std::string Verdict::describe_doubts(const Deadlock& deadlock) const {
             }
         }
     }
-    std::string text;
-    for (const std::string_view doubt : doubts) {
-        text.append(text.empty() ? "" : ", and ").append(doubt);
-    }
+    const std::string text = fmt::to_string(fmt::join(doubts, ", and "));
     return fmt::format(" It is not certain, because {}.",
                        text.empty() ? "a rank that they also wait for may yet act" : text);
 }
@@ -217,15 +214,6 @@ Table Verdict::deadlocks(const Selection& selection) const {
 
 Table Verdict::possible_deadlocks(const Selection& selection) const {
     return cycle_table({"possible_deadlocks", "Possible deadlock", {}}, suspects_, selection);
-}
-
-std::vector<Finding> Verdict::findings() const {
-    if (deadlocks_.empty()) {
-        return {};
-    }
-    const ThreadState& first = *deadlocks_.front().cycle.front();
-    return {{"deadlock", "Deadlock. " + describe_cycle(deadlocks_.front()),
-             job_.sites[first.site].location, 0, "diagnose", first.rank, first.since_ns}};
 }
 
 }  // namespace mpitap

@@ -17,7 +17,6 @@ public:
     [[nodiscard]] Table deadlocks(const Selection& selection) const;
     /// Cycles that the trace does not prove.
     [[nodiscard]] Table possible_deadlocks(const Selection& selection) const;
-    [[nodiscard]] std::vector<Finding> findings() const;
 
 private:
     [[nodiscard]] std::vector<std::string> describe_causes() const;

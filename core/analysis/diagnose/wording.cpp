@@ -29,11 +29,6 @@ std::string capitalized(std::string text) {
     return text;
 }
 
-std::string call_at(const Job& job, Call call, std::uint32_t site) {
-    const std::string& location = job.sites[site].location;
-    return fmt::format("{}{}{}", info(call).name, location.empty() ? "" : " at ", location);
-}
-
 std::string place(const Job& job, const ThreadState& thread) {
     const std::string call = call_at(job, thread.call.value(), thread.site);
     return thread.region.empty() ? call : fmt::format("{} (region {})", call, thread.region);
@@ -54,7 +49,5 @@ std::string how_long(const RankState& rank, const ThreadState& thread) {
     return (rank.until_is_exact ? "" : "at least ") +
            readable_duration(static_cast<double>(rank.until_ns - *thread.since_ns));
 }
-
-Cell text_cell(std::string_view text) { return text.empty() ? Cell() : Cell(std::string(text)); }
 
 }  // namespace mpitap::wording

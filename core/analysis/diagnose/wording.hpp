@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/analysis/diagnose/states.hpp"
-#include "core/analysis/table.hpp"
+#include "core/analysis/findings.hpp"
 #include "core/model/job.hpp"
 
 namespace mpitap::wording {
@@ -17,16 +17,11 @@ std::string ranks(std::span<const std::int32_t> ranks);
 std::string_view agreeing(std::span<const std::int32_t> ranks, std::string_view one,
                           std::string_view several);
 std::string capitalized(std::string text);
-/// "MPI_Recv at solver.c:12"
-std::string call_at(const Job& job, Call call, std::uint32_t site);
-/// Likewise, with the thread's region.
+/// "MPI_Recv at solver.c:12 (region halo)"
 std::string place(const Job& job, const ThreadState& thread);
 /// "MPI_COMM_WORLD", "communicator 3 (rows)"
 std::string comm(const Job& job, std::uint32_t comm);
 /// "2.50 s", "at least 2.50 s"; empty where a state has no duration.
 std::string how_long(const RankState& rank, const ThreadState& thread);
-
-/// Unknown for empty text.
-Cell text_cell(std::string_view text);
 
 }  // namespace mpitap::wording

@@ -63,11 +63,8 @@ public:
 private:
     struct KeyHash {
         std::size_t operator()(const ChannelKey& key) const {
-            const auto join = [](std::uint64_t high, std::uint32_t low) {
-                return high << 32U | low;
-            };
-            return IntegerHash{}(IntegerHash{}(join(key.sender, key.receiver)) +
-                                 join(key.comm, key.tag));
+            return IntegerHash{}(IntegerHash{}(pair_key(key.sender, key.receiver)) +
+                                 pair_key(key.comm, key.tag));
         }
     };
     struct Rank {

@@ -8,10 +8,6 @@ namespace {
 
 constexpr std::size_t kept_series = 256;
 
-std::uint64_t key_of(std::uint32_t comm, std::int32_t tag) {
-    return std::uint64_t{comm} << 32U | static_cast<std::uint32_t>(tag);
-}
-
 auto first_from(std::deque<Instance*>& open, std::uint64_t ordinal) {
     return std::partition_point(open.begin(), open.end(),
                                 [&](const Instance* each) { return each->ordinal < ordinal; });
@@ -23,14 +19,14 @@ Collectives::Collectives(const Job& job, Ledger& ledger, const Visibility& visib
     : job_(job), ledger_(ledger), visibility_(visibility) {}
 
 Collectives::Series& Collectives::series_of(std::uint32_t comm, std::int32_t tag) {
-    const auto found = series_.find(key_of(comm, tag));
+    const auto found = series_.find(pair_key(comm, tag));
     if (found != series_.end()) {
         return *found->second;
     }
     if (series_.size() >= tidy_at_) {
         forget_idle_series();
     }
-    Series& series = *series_.emplace(key_of(comm, tag), make_series(comm)).first->second;
+    Series& series = *series_.emplace(pair_key(comm, tag), make_series(comm)).first->second;
     series.disposable = tag != absent;
     return series;
 }
@@ -69,7 +65,7 @@ void Collectives::forget_idle_series() {
 }
 
 void Collectives::note_free(std::uint32_t comm) {
-    const auto found = series_.find(key_of(comm, absent));
+    const auto found = series_.find(pair_key(comm, absent));
     if (found != series_.end()) {
         found->second->disposable = true;
     }
@@ -198,7 +194,7 @@ void Collectives::decide(Series& series, Instance& instance) {
     }
     if (members_agree(*instance.first)) {
         const auto ordinary =
-            call.is_persistent() ? series_.find(key_of(series.comm, absent)) : series_.end();
+            call.is_persistent() ? series_.find(pair_key(series.comm, absent)) : series_.end();
         find_awaited(series.members, call.kind,
                      ordinary != series_.end() ? ordinary->second->members : series.members);
     } else {

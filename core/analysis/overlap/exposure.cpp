@@ -92,7 +92,7 @@ std::int64_t saving_of(Verdict verdict, const RankExposure& rank, std::int64_t o
         case Verdict::no_window:
             return std::min(rank.transfer_ns, outside_ns);
         case Verdict::no_progress:
-            return std::min(rank.transfer_ns, rank.window_ns);
+            return std::min(rank.transfer_ns, rank.work_share_ns);
         default:
             return 0;
     }

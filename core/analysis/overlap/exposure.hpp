@@ -58,7 +58,7 @@ struct Transfers {
 struct RankExposure {
     std::int64_t late_ns = 0;
     std::int64_t transfer_ns = 0;
-    std::int64_t window_ns = 0;
+    std::int64_t work_share_ns = 0;
     std::int64_t caused_ns = 0;  // how long other ranks waited for this one
 };
 

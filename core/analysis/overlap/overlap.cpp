@@ -231,7 +231,7 @@ void Overlap::account(const Operation& op, const overlap::Exposure& exposure) {
     overlap::RankExposure& rank = site.ranks[op.rank];
     rank.late_ns += exposure.late_ns;
     rank.transfer_ns += exposure.transfer_ns();
-    rank.window_ns += exposure.work_share_ns;
+    rank.work_share_ns += exposure.work_share_ns;
     if (exposure.late_ns > 0) {
         site.ranks[op.awaited->rank].caused_ns += exposure.late_ns;
     }

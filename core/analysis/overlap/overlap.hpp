@@ -23,7 +23,7 @@ public:
     void finish(const MatchCounts& counts) override;
 
     [[nodiscard]] Result result() const override;
-    [[nodiscard]] std::vector<Finding> findings() const override;
+    [[nodiscard]] std::vector<Finding> findings() const;
 
 private:
     /// Counts one thread's time outside MPI.

@@ -172,7 +172,7 @@ std::vector<Finding> findings_of(const Job& job, const Outcome& outcome) {
         }
         for (const auto& [rank, exposure] : site.ranks) {
             problem.ranks[rank].transfer_ns += exposure.transfer_ns;
-            problem.ranks[rank].window_ns += exposure.window_ns;
+            problem.ranks[rank].work_share_ns += exposure.work_share_ns;
         }
     }
     std::vector<std::pair<Finding, const PostingSite*>> found;

@@ -72,7 +72,6 @@ public:
     Profiler(const Job& job, const Selection& selection);
     ~Profiler() override;
 
-    [[nodiscard]] bool needs_history() const override { return true; }
     void on_batch(std::span<const Event> events) override;
     void finish(const MatchCounts& counts) override;
 

@@ -7,10 +7,6 @@
 namespace mpitap {
 namespace {
 
-std::uint64_t key_of(std::uint32_t high, std::uint32_t low) {
-    return std::uint64_t{high} << 32U | low;
-}
-
 template <typename Value>
 using ByKey = tsl::robin_map<std::uint64_t, Value, IntegerHash>;
 
@@ -47,7 +43,7 @@ private:
     void add(const TimedRegion& timed) {
         const RegionId region = timed.instance.region;
         const auto [place, is_new] =
-            tally_of_.try_emplace(key_of(timed.rank, region), tallies_.size());
+            tally_of_.try_emplace(pair_key(timed.rank, region), tallies_.size());
         if (is_new) {
             tallies_.emplace_back().rank = timed.rank;
             tallies_.back().region = region;
@@ -59,18 +55,19 @@ private:
         tally.mpi_ns += timed.mpi_ns;
         tally.paused_ns += timed.paused_ns;
         const bool threaded = job_.ranks[timed.rank].threads > 1;
-        tally.rate_ns = std::max(tally.rate_ns,
-                                 threaded ? thread_ns_[key_of(index, timed.thread)] += timed.time_ns
-                                          : tally.cycles.total_ns);
+        tally.rate_ns = std::max(
+            tally.rate_ns, threaded ? thread_ns_[pair_key(index, timed.thread)] += timed.time_ns
+                                    : tally.cycles.total_ns);
         for (const NamedValue& value : timed.values) {
             if (!value.is_parameter) {
-                counters_[key_of(index, value.name)] += value.value;
+                counters_[pair_key(index, value.name)] += value.value;
             }
         }
     }
 
     RegionOnRank* parent_of(const RegionOnRank& tally) {
-        const auto place = tally_of_.find(key_of(tally.rank, timer_.stacks().parent(tally.region)));
+        const auto place =
+            tally_of_.find(pair_key(tally.rank, timer_.stacks().parent(tally.region)));
         return place == tally_of_.end() ? nullptr : &tallies_[place->second];
     }
 

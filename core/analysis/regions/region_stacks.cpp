@@ -126,7 +126,7 @@ std::span<const RegionInstance> RegionStacks::close_all(std::int32_t rank, std::
 }
 
 RegionId RegionStacks::child(RegionId parent, std::int32_t name) {
-    const std::uint64_t key = std::uint64_t{parent} << 32U | static_cast<std::uint32_t>(name);
+    const std::uint64_t key = pair_key(parent, name);
     if (const auto place = children_.find(key); place != children_.end()) {
         return place->second;
     }

@@ -45,11 +45,9 @@ Table job_table(const Job& job, const Profile& profile) {
     for (const CallProfile& call : profile.calls) {
         calls += rounded(call.statistics.cycles.total());
     }
-    const std::string program = job.command.empty() ? "" : job.command.front();
-    const std::string description =
-        fmt::format("{} on {} and {}, {}", program.substr(program.rfind('/') + 1),
-                    counted(std::ssize(job.ranks), "rank"), counted(std::ssize(job.hosts), "host"),
-                    counted(calls, "MPI call"));
+    const std::string description = fmt::format(
+        "{} on {} and {}, {}", program_name(job.command), counted(std::ssize(job.ranks), "rank"),
+        counted(std::ssize(job.hosts), "host"), counted(calls, "MPI call"));
     const JobEnding ending = job_ending(job);
     return {.key = "job",
             .title = "",

@@ -60,8 +60,7 @@ void Messages::add_send(const Operation& send) {
     if (send.peer < 0) {
         return;
     }
-    const std::uint64_t key =
-        static_cast<std::uint64_t>(send.rank) << 32U | static_cast<std::uint32_t>(send.peer);
+    const std::uint64_t key = pair_key(send.rank, send.peer);
     if (const auto place = pairs_.find(key); place != pairs_.end()) {
         add_to(place.value());
     } else {
@@ -80,7 +79,7 @@ void Messages::add_transfer(Operations operations) {
 }
 
 void Messages::add_unmatched(const Operation& operation) {
-    if (!operation.posting.selected || operation.side == Side::probe) {
+    if (!operation.posting.selected) {
         return;
     }
     Unmatched& sum = unmatched_[{operation.match, operation.site, operation.call, operation.side}];

@@ -6,6 +6,7 @@
 #include "core/analysis/per_thread.hpp"
 #include "core/analysis/profile/duration.hpp"
 #include "core/analysis/traffic/routes.hpp"
+#include "core/support/sorting.hpp"
 
 namespace mpitap {
 namespace {
@@ -39,8 +40,8 @@ Exchange joined(const std::vector<const SiteOfJob*>& sites) {
         sum.bytes += one.bytes;
         ranks.insert(ranks.end(), site->ranks.begin(), site->ranks.end());
     }
-    std::sort(ranks.begin(), ranks.end());
-    sum.ranks = std::unique(ranks.begin(), ranks.end()) - ranks.begin();
+    sort_and_unique(ranks);
+    sum.ranks = std::ssize(ranks);
     sum.sites = std::ssize(sites);
     return sum;
 }

@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/support/sorting.hpp"
+
 namespace mpitap {
 namespace {
 
 constexpr std::size_t most_dimensions = 4;
-
-template <typename Value>
-void sort_and_unique(std::vector<Value>& values) {
-    std::sort(values.begin(), values.end());
-    values.erase(std::unique(values.begin(), values.end()), values.end());
-}
 
 /// Each pair of different ranks once, the lower first.
 std::vector<Link> distinct(std::span<const Link> links) {

@@ -133,7 +133,7 @@ void Routes::add_send(const Record& send, std::int32_t partner, std::int64_t tim
 }
 
 Route& Routes::route_of(std::uint32_t site, std::int32_t partner) {
-    const std::uint64_t key = std::uint64_t{site} << 32U | static_cast<std::uint32_t>(partner);
+    const std::uint64_t key = pair_key(site, partner);
     const auto [place, is_new] = index_.try_emplace(key, routes_.size());
     if (is_new) {
         routes_.push_back({site, partner});

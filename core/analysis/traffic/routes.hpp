@@ -46,8 +46,7 @@ struct RegularSite {
 
 class Routes {
 public:
-    /// A call of the thread, which took `inside_ns` until `end_ns`, and may have completed
-    /// something.
+    /// A call of the thread. `inside_ns` is 0 except for a run of polls.
     void add_call(const Record& head, std::int64_t end_ns, std::int64_t inside_ns);
     void add_completion() { ++completions_; }
     /// After add_call(). With more than `capacity` routes, the rarer half is let go.

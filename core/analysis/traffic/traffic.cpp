@@ -1,6 +1,6 @@
 #include "core/analysis/traffic/traffic.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
@@ -55,11 +55,7 @@ struct Steps {
 };
 
 std::string shape_of(const ProcessGrid& grid) {
-    std::string text;
-    for (const std::int32_t size : grid.sizes) {
-        text += fmt::format("{}{}", text.empty() ? "" : " x ", size);
-    }
-    return text;
+    return fmt::to_string(fmt::join(grid.sizes, " x "));
 }
 
 std::string describe(const ProcessGrid& grid) {
@@ -276,7 +272,7 @@ Result Traffic::result() const {
 
 Result traffic_of(const Trace& trace, const Selection& selection) {
     Traffic traffic(trace, selection);
-    analyse(trace, selection, std::array<Analysis*, 1>{&traffic});
+    analyse(trace, selection, traffic);
     return traffic.result();
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/analysis/findings.hpp"
+#include "core/analysis/profile/statistics.hpp"
 #include "core/analysis/waits/report.hpp"
 #include "core/support/units.hpp"
 
@@ -19,10 +20,6 @@ Cell site_cell(const Outcome& outcome, std::uint32_t site) {
 
 Cell code_cell(const Outcome& outcome, CodeId code) {
     return code == unknown_code ? Cell() : Cell(outcome.codes.label(code));
-}
-
-Cell share_cell(std::int64_t part, double whole) {
-    return whole > 0 ? Cell(static_cast<double>(part) / whole) : Cell();
 }
 
 /// Calls `visit` with each run of neighbouring entries that are alike.
@@ -106,11 +103,11 @@ Table by_site(const Outcome& outcome) {
         const WaitPlace& place = run.front().first.place;
         const auto [worst, worst_ns] = largest_of(waiters);
         const auto [cause, cause_ns] = largest_of(causes);
-        table.rows.push_back(
-            {std::string(name_of(place.kind)), std::string(info(place.call).name),
-             site_cell(outcome, place.site), time_ns, std::ssize(waiters),
-             time_ns / std::ssize(waiters), worst_ns, rank_cell(worst), rank_cell(cause),
-             share_cell(cause_ns, cause == absent ? 0 : static_cast<double>(time_ns))});
+        table.rows.push_back({std::string(name_of(place.kind)), std::string(info(place.call).name),
+                              site_cell(outcome, place.site), time_ns, std::ssize(waiters),
+                              time_ns / std::ssize(waiters), worst_ns, rank_cell(worst),
+                              rank_cell(cause),
+                              ratio(cause_ns, cause == absent ? 0 : static_cast<double>(time_ns))});
     });
     sort_rows(table, "time_ns");
     return table;
@@ -135,7 +132,7 @@ Table by_origin(const Outcome& outcome) {
         table.rows.push_back(
             {rank_cell(origin.rank),
              origin.rank == absent ? Cell("many small causes") : code_cell(outcome, origin.code),
-             total.time_ns, share_cell(total.time_ns, all_ns), total.waits});
+             total.time_ns, ratio(total.time_ns, all_ns), total.waits});
     }
     sort_rows(table, "time_ns");
     return table;
@@ -160,7 +157,7 @@ Table path_by_code(const Outcome& outcome) {
             const Code& code = outcome.codes[culprit.code];
             table.rows.push_back(
                 {rank_cell(culprit.rank), code_cell(outcome, culprit.code), time_ns,
-                 share_cell(time_ns, length_ns),
+                 ratio(time_ns, length_ns),
                  code.activity == Activity::in_call ? Cell(std::string(info(code.from_call).name))
                                                     : Cell(),
                  site_cell(outcome, code.from_site), site_cell(outcome, code.to_site),
@@ -191,7 +188,7 @@ Table path_by_rank(const Outcome& outcome) {
     const auto length_ns = static_cast<double>(outcome.path.length_ns());
     for (const auto& [rank, times] : ranks) {
         table.rows.push_back(
-            {rank_cell(rank), times.first, share_cell(times.first, length_ns), times.second});
+            {rank_cell(rank), times.first, ratio(times.first, length_ns), times.second});
     }
     sort_rows(table, "time_ns");
     return table;

@@ -12,8 +12,7 @@ constexpr std::size_t most_shown = std::size_t{1} << 16U;
 }  // namespace
 
 std::size_t WaitTotals::KeyHash::operator()(const WaitKey& key) const {
-    const std::uint64_t where =
-        std::uint64_t{key.place.site} << 32U | static_cast<std::uint32_t>(key.rank);
+    const std::uint64_t where = pair_key(key.place.site, key.rank);
     return IntegerHash{}(IntegerHash{}(where) + static_cast<std::uint64_t>(key.place.kind) +
                          CulpritHash{}(key.cause) + 3 * CulpritHash{}(key.origin));
 }

@@ -20,7 +20,7 @@ public:
     void finish(const MatchCounts& counts) override;
 
     [[nodiscard]] Result result() const override;
-    [[nodiscard]] std::vector<Finding> findings() const override;
+    [[nodiscard]] std::vector<Finding> findings() const;
     /// The critical path in order of time, in a few thousand pieces at most. After finish().
     [[nodiscard]] const std::vector<waits::PathSegment>& critical_segments() const {
         return path_.segments();

@@ -92,6 +92,9 @@ TEST_CASE("a command changes only where its launcher was told to pass on less") 
     const Words plain{"srun", "-n", "2", "/bin/true", "--export=none", "--tune", "x"};
     CHECK(forwarded(plain).words == plain);
     CHECK(forwarded({"srun", "--export=NONE", "/bin/true"}).words[1] == "--export=A,B");
+    CHECK(forwarded({"srun", "-p", "test", "--export=NONE", "true"}).words[3] == "--export=A,B");
+    CHECK(forwarded({"srun", "-l", "true", "--export=NONE"}).words[3] == "--export=NONE");
+    CHECK(forwarded({"mpiexec", "-genv", "X", "test", "-genvnone", "true"}).words.size() == 12);
     CHECK(forwarded({"srun", "--export", "X=1", "/bin/true"}).words[2] == "X=1,A,B");
     CHECK(forwarded({"srun", "--export=ALL,X=1", "/bin/true"}).words[1] == "--export=ALL,X=1");
     CHECK(

@@ -97,6 +97,19 @@ TEST_CASE("a focus holds every call around its moment, with the right partners, 
         [](const MessageMark& message) { return message.to_ns - message.from_ns == 200; }));
 }
 
+TEST_CASE("a region that reaches past the last focus keeps its own end") {
+    TraceBuilder job(2);
+    job.rank(1).region(1'000'000, 80'000'000, "step");
+    add_long_exchange(job);
+    const auto trace = job.build(1000);
+    const Selection all;
+    const Frame frame(trace->job(), all);
+    const Detail detail(*trace, frame, {{{2'000'000, 3'000'000}, 0, 1}});
+    REQUIRE(detail.marks().regions.size() == 1);
+    CHECK(detail.marks().regions[0].instance.end_ns == 80'000'000);
+    CHECK(detail.marks().regions[0].instance.ended);
+}
+
 TEST_CASE("bins keep all the time that they are given") {
     TraceBuilder job(1);
     job.finalize(999'000, 1'000'000);

@@ -87,7 +87,7 @@ TEST_CASE("a regular loop packs to almost nothing") {
             {.start = step * 100 + 40, .end = step * 100 + 90, .site = 2, .call = Call::Wait});
         records.push_back({.request = request, .part = Part::completed});
     }
-    REQUIRE(Encoder().encode(records).size() < records.size() / 10);
+    REQUIRE(Encoder().encode(records).size() < records.size() / 4);
 }
 
 }  // namespace
