@@ -19,7 +19,7 @@ target_link_libraries(mpitap_front PRIVATE ${CMAKE_DL_LIBS})
 # it can never displace the program's own.
 file(GLOB recorder_sources CONFIGURE_DEPENDS recorder/*.cpp ledger/*.cpp)
 add_library(mpitap_recorder MODULE ${recorder_sources} backend/families.cpp backend/absent_functions.cpp)
-set_target_properties(mpitap_recorder PROPERTIES OUTPUT_NAME mpitap-recorder)
+set_target_properties(mpitap_recorder PROPERTIES OUTPUT_NAME mpitap-recorder SKIP_BUILD_RPATH ON)
 compile_by_folder(mpitap_recorder)
 find_library(boost_serialization_archive libboost_serialization.a HINTS ${Boost_LIBRARY_DIRS} REQUIRED)
 find_library(zstd_archive libzstd.a HINTS ${zstd_LIBRARY_DIRS} REQUIRED)

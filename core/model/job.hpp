@@ -72,6 +72,9 @@ struct Launch {
     std::optional<std::int64_t> end_ns;
 };
 
+/// Stands in for a name whose definition is lost.
+inline constexpr const char* lost_name_text = "(name lost)";
+
 struct Job {
     std::string id;  // tells runs apart
     std::vector<std::string> command;

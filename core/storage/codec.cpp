@@ -221,12 +221,14 @@ std::uint64_t biased(Number value) {
                                               std::uint64_t& last_request, Cursors& out) {
     unsigned changed = record.request != no_request ? has_request : 0;
     if (differ_in_values(record, predicted)) {
-        each_value(record, predicted, [&](Changed bit, auto value, auto expected) {
-            if (value != expected) {
-                changed |= bit;
-                put_jittery(out[values], biased(value));
-            }
-        });
+        each_value(
+            record,
+            predicted, [&](Changed bit, auto value, auto expected) __attribute__((always_inline)) {
+                if (value != expected) {
+                    changed |= bit;
+                    put_jittery(out[values], biased(value));
+                }
+            });
         if (traits_of(record) != traits_of(predicted)) {
             changed |= changed_traits;
             put(out[values], traits_of(record));
@@ -248,11 +250,13 @@ std::uint64_t biased(Number value) {
         record.request = last_request = add_zigzag(last_request, take(in[shapes]));
     }
     if (changed > has_request) {
-        each_value(record, predicted, [&](Changed bit, auto& value, auto expected) {
-            if ((changed & bit) != 0) {
-                value = static_cast<decltype(expected)>(take_jittery(in[values]) - bias);
-            }
-        });
+        each_value(
+            record,
+            predicted, [&](Changed bit, auto& value, auto expected) __attribute__((always_inline)) {
+                if ((changed & bit) != 0) {
+                    value = static_cast<decltype(expected)>(take_jittery(in[values]) - bias);
+                }
+            });
         if ((changed & changed_traits) != 0) {
             const std::uint64_t traits = take(in[values]);
             std::memcpy(&record.call, &traits, sizeof traits);
@@ -268,12 +272,11 @@ std::uint64_t biased(Number value) {
 // Each returns what the next start is counted from: in one stream, calls mostly follow each other.
 // Time that runs backwards wraps around, and so merely takes more bytes.
 
-[[gnu::always_inline]] inline std::uint64_t put_times(const Record& head, std::uint64_t base,
+[[gnu::always_inline]] inline std::uint64_t put_times(std::int64_t began, std::int64_t ended, std::uint64_t base,
                                                       bool one_stream, std::uint8_t*& out) {
-    const auto start = static_cast<std::uint64_t>(head.start);
-    const auto end = static_cast<std::uint64_t>(std::max(head.start, head.end));
+    const auto start = static_cast<std::uint64_t>(began); const auto end = static_cast<std::uint64_t>(std::max(began, ended));
     put_jittery(out, start - base);
-    const bool returned = head.returned();
+    const bool returned = __builtin_expect(ended != never, true);
     put_jittery(out, returned ? end - start + 1 : 0);
     return one_stream && returned ? end : start;
 }
@@ -332,7 +335,9 @@ struct Encoder::State {
                 }
                 last_rank = event.rank;
             }
-            base = put_times(head, base, one_stream, out[times]);
+            // Loaded first and stored last, so that no load waits to learn where the times go.
+            const std::int64_t start = head.start;
+            const std::int64_t end = head.end;
 
             const std::span<const Record> last = context.exchange(event, head.site);
             std::uint64_t& last_request = context.last_request(event);
@@ -343,7 +348,8 @@ struct Encoder::State {
                 *out[shapes]++ = 0;
                 put_fields(*part, predict_part(last, part, position), last_request, out);
             }
-            done += event.part_count + 1UL;
+            base = put_times(start, end, base, one_stream, out[times]);
+done += event.part_count + 1UL;
         }
         event_count = events;
         // A rank whose times are this short makes calls so fast that coding them would be a tenth

@@ -86,7 +86,7 @@ public:
     }
 
     MPITAP_HOT void finish(std::int64_t end, bool has_failed = false) {
-        if (end_ != published_) {
+        if (end_ != published_) [[unlikely]] {
             stream().resize_last(end_);
         }
         __atomic_store_n(&head_->end, end, __ATOMIC_RELEASE);
@@ -131,7 +131,11 @@ public:
 
 private:
     [[nodiscard]] MPITAP_HOT Stream& stream() const {
-        return paused_ ? lane_->discarding : lane_->recording;
+        if (paused_) [[unlikely]] {
+            asm volatile("");  // keeps the branch: stores to a selected address hold up later loads
+            return lane_->discarding;
+        }
+        return lane_->recording;
     }
 
     [[gnu::cold]] static void make_room(Lane& lane, Stream& stream, std::size_t records);

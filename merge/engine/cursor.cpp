@@ -125,7 +125,7 @@ void Cursor::translate(const Block& block, std::span<Event> events) {
         }
         if (head.is_annotation()) [[unlikely]] {
             head.tag = looked_up(translation.names, head.tag,
-                                 translation.names.empty() ? absent : lost_name);
+                                 lost_name);
         }
     }
     latest_ns_ = latest;

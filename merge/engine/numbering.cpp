@@ -33,13 +33,10 @@ std::vector<Definition> take_latest(std::vector<Definition>& all) {
 
 class NameNumbering {
 public:
-    explicit NameNumbering(Job& job) : names_(job.names) {}
+    explicit NameNumbering(Job& job) : names_(job.names) { names_ = {lost_name_text}; }
 
     void add(Definitions& definitions, Translation& translation) {
         for (NameDefinition& name : take_latest(definitions.names)) {
-            if (names_.empty()) {
-                names_ = {"(name lost)"};
-            }
             const auto [place, is_new] = numbers_.try_emplace(name.text, names_.size());
             if (is_new) {
                 names_.push_back(std::move(name.text));

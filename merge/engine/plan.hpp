@@ -45,7 +45,7 @@ struct Translation {
     std::vector<std::int32_t> names;
 };
 
-/// Unless it is empty, Job::names starts with a stand-in for any name whose definition is lost.
+/// Job::names starts with a stand-in for any name whose definition is lost.
 inline constexpr std::int32_t lost_name = 0;
 
 struct Plan {

@@ -17,7 +17,10 @@ RegionTimer::RegionTimer(const Job& job, const Selection& selection, MisnamedEnd
       pauses_(job.ranks.size()) {}
 
 void RegionTimer::run(const Trace& trace, const Visitor& visit) {
-    if (job_.names.empty()) {
+    const auto is_lost = [](const std::string& name) { return name == lost_name_text; };
+    const auto is_intact = [](const RankInfo& rank) { return rank.troubles.empty(); };
+    if (std::all_of(job_.names.begin(), job_.names.end(), is_lost) &&
+        std::all_of(job_.ranks.begin(), job_.ranks.end(), is_intact)) {
         return;
     }
     std::vector<bool> wanted(job_.ranks.size());
