@@ -15,12 +15,20 @@ namespace mpitap {
 /// needs that, and narrows its own results.
 class Analysis : public Listener {
 public:
-    /// One that needs no matching keeps this, and has only on_batch().
+    /// One that needs no matching keeps this, and has only on_batch(), which runs on another
+    /// thread.
     [[nodiscard]] unsigned wants() const override { return 0; }
 
-    /// The events in order of start, each batch before the matcher sees it.
+    /// Otherwise the events of a wide job come as read_by_rank() gives them.
+    [[nodiscard]] virtual bool needs_time_order() const { return false; }
+
+    /// A listener gets each batch before the matcher does.
     virtual void on_batch(std::span<const Event> /*events*/) {}
-    /// After the last callback. The counts are zero if no analysis wanted matching.
+    /// The matcher has seen the batch too, and its events are about to go.
+    virtual void after_batch() {}
+    /// See read_by_rank().
+    virtual void on_caught_up() {}
+    /// After the last callback.
     virtual void finish(const MatchCounts& /*counts*/) {}
 
     /// After finish().

@@ -51,6 +51,9 @@ public:
 
     [[nodiscard]] virtual const Job& job() const = 0;
 
+    /// Makes job() show all damage, which otherwise it may show only after a read has met it.
+    virtual void find_damage() {}
+
     /// Visits the events that overlap the window, one batch at a time, in order of (start, rank,
     /// thread, sequence).
     virtual void read(Window window, const Visitor& visit) const = 0;

@@ -65,7 +65,8 @@ struct MergedContents {
 MergedContents read_merged_contents(const File& file);
 
 /// Damaged chunks are left out and become gaps and troubles of the job: at once in a small file,
-/// and in a large one when a read that met them returns. Throws as read_merged_contents().
+/// and in a large one on find_damage() or after a read that met them. Throws as
+/// read_merged_contents().
 std::unique_ptr<Trace> open_merged_file(const std::string& path);
 
 }  // namespace mpitap

@@ -6,6 +6,7 @@
 #include <future>
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include "core/storage/frame.hpp"
 #include "core/storage/merged_file.hpp"
@@ -92,20 +93,33 @@ public:
         if (contents.end_lost) {
             note_lost_end();
         } else if (file_.size() <= checked_at_once_bytes) {
+            MergedTrace::find_damage();
+        }
+    }
+
+    void find_damage() override {
+        if (!std::exchange(is_checked_, true)) {
             note_damage(chunks_with_wrong_checksums());
         }
     }
 
-    [[nodiscard]] const Job& job() const override { return job_; }
+    [[nodiscard]] const Job& job() const override {
+        if (!newly_damaged_.empty()) {
+            note_damage(std::exchange(newly_damaged_, {}));
+        }
+        return job_;
+    }
 
     void read(Window window, const Visitor& visit) const override {
+        const Job& known = job();
         const std::vector<std::size_t> wanted = chunks_in(window);
         std::vector<std::size_t> damaged;
         Decoder decoder;
         std::string buffer;
         const auto fill = [&](std::size_t position, Batch& batch) {
             const ChunkEntry& entry = chunks_[wanted[position]];
-            if (!decode(entry, file_.read(entry.offset, entry.bytes, buffer), decoder, batch)) {
+            if (!decode(file_.read(entry.offset, entry.bytes, buffer), decoder, batch) ||
+                !is_consistent(batch, entry, known)) {
                 batch.events.clear();
                 damaged.push_back(wanted[position]);
             } else if (entry.first_start < window.from_ns || entry.last_start > window.to_ns) {
@@ -118,7 +132,8 @@ public:
                 visit(batch.events);
             }
         });
-        note_damage(damaged);
+        // Not noted yet, since another thread may still be working on the events, and reading job_.
+        newly_damaged_ = std::move(damaged);
     }
 
 private:
@@ -133,14 +148,13 @@ private:
         return wanted;
     }
 
-    bool decode(const ChunkEntry& entry, std::string_view bytes, Decoder& decoder,
-                Batch& batch) const {
+    static bool decode(std::string_view bytes, Decoder& decoder, Batch& batch) {
         try {
             decode_chunk(bytes, decoder, batch);
         } catch (const Error&) {
             return false;
         }
-        return is_consistent(batch, entry, job_);
+        return true;
     }
 
     [[nodiscard]] std::vector<std::size_t> chunks_with_wrong_checksums() const {
@@ -202,9 +216,11 @@ private:
 
     File file_;
     std::vector<ChunkEntry> chunks_;
-    // Both learn of damage as it is met.
+    bool is_checked_ = false;
+    // These learn of damage as it is met.
     mutable Job job_;
     mutable std::set<std::size_t> known_damaged_;
+    mutable std::vector<std::size_t> newly_damaged_;
 };
 
 }  // namespace

@@ -113,12 +113,15 @@ void Input::print_notices() const {
     }
 }
 
-Input open_input(const Arguments& arguments, std::string_view positional) {
+Input open_input(const Arguments& arguments, std::string_view positional, Use use) {
     Input input{nullptr, parse_selection(arguments)};
     std::vector<std::string> notices;
     input.trace = open_trace(arguments.values(positional).front(), &notices);
     std::for_each(notices.begin(), notices.end(), notice);
     check_against(input.trace->job(), input.selection);
+    if (use == Use::analysis) {
+        input.trace->find_damage();
+    }
     if (input.selection.region) {
         input.trace = narrowed_to_region(std::move(input.trace), *input.selection.region);
     }

@@ -29,8 +29,13 @@ struct Input {
     void print_notices() const;
 };
 
+/// An analysis must know of all gaps before it pairs messages. A glance must not read the whole
+/// file.
+enum class Use : std::uint8_t { analysis, glance };
+
 /// Opens the trace that a positional argument names, and reads the selection_options().
-Input open_input(const Arguments& arguments, std::string_view positional = "TRACE");
+Input open_input(const Arguments& arguments, std::string_view positional = "TRACE",
+                 Use use = Use::analysis);
 
 /// Runs `analyse` once the table_options() are known to be good, and prints its result.
 int show(const Arguments& arguments, const std::function<Result()>& analyse);

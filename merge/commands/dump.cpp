@@ -33,7 +33,7 @@ int run_dump(const Arguments& arguments) {
     if (arguments.has("--call")) {
         request.calls = parse_calls(arguments.values("--call"));
     }
-    const Input input = open_input(arguments);
+    const Input input = open_input(arguments, "TRACE", Use::glance);
     request.selection = input.selection;
     dump(*input.trace, request, print);
     input.print_notices();

@@ -183,7 +183,7 @@ Table missing_table(const Job& job, bool all) {
 
 int run_info(const Arguments& arguments) {
     return show(arguments, [&] {
-        const Input input = open_input(arguments);
+        const Input input = open_input(arguments, "TRACE", Use::glance);
         const Job& job = input.trace->job();
         return Result{
             {job_table(job), hosts_table(job, input.selection), ranks_table(job, input.selection),

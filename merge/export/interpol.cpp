@@ -16,6 +16,8 @@ namespace {
 /// A receive's size and source are known at its wait, so what follows it is held back, up to this.
 constexpr std::size_t most_held = 1U << 18;
 
+constexpr std::size_t export_buffer_bytes = 1U << 18;
+
 enum class Shape : std::uint8_t { clock, wait, barrier, message, rooted, two_sizes };
 
 struct Type {
@@ -90,6 +92,7 @@ public:
         : job_(job), selection_(selection), write_(write) {}
 
     [[nodiscard]] unsigned wants() const override { return hears::steps; }
+    [[nodiscard]] bool needs_time_order() const override { return true; }
 
     void on_step(const Step& step) override {
         const Event& event = step.event;

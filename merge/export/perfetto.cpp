@@ -1,11 +1,10 @@
 // Perfetto's protobuf: track events in one sequence, with every string interned at its start.
 #include <fmt/core.h>
 
-#include <protozero/pbf_builder.hpp>
-
 #include "merge/export/by_slot.hpp"
 #include "merge/export/exports.hpp"
 #include "merge/export/perfetto_schema.hpp"
+#include "merge/export/protobuf_buffer.hpp"
 #include "merge/export/timeline.hpp"
 #include "merge/render/escape.hpp"
 #include "merge/render/event_fields.hpp"
@@ -14,7 +13,14 @@ namespace mpitap::perfetto {
 namespace {
 
 template <typename Fields>
-using Message = protozero::pbf_builder<Fields>;
+using Message = protozero::basic_pbf_builder<Buffer, Fields>;
+
+using Writer = protozero::basic_pbf_writer<Buffer>;
+
+template <typename Field>
+protozero::pbf_tag_type tag(Field field) {
+    return static_cast<protozero::pbf_tag_type>(field);
+}
 
 /// Interned ids start at 1.
 template <typename Number>
@@ -27,43 +33,75 @@ class Annotations {
 public:
     explicit Annotations(Message<TrackEvent>& event) : event_(event) {}
 
-    void number(Key key, std::int64_t value) { entry(key).add_int64(Annotation::int_value, value); }
-    void real(Key key, double value) { entry(key).add_double(Annotation::double_value, value); }
-    void word(Key key, Vocabulary::Word word) {
-        entry(key).add_uint64(Annotation::string_value_iid, iid(word));
+    void number(Key key, std::int64_t value) { varint(key, Annotation::int_value, value); }
+    void real(Key key, double value) {
+        entry(key).add_double(tag(Annotation::double_value), value);
     }
-    void flag(Key key) { entry(key).add_bool(Annotation::bool_value, true); }
+    void word(Key key, Vocabulary::Word word) {
+        varint(key, Annotation::string_value_iid, iid(word));
+    }
+    void flag(Key key) { varint(key, Annotation::bool_value, 1); }
     void begin_list(Key key) { list_.emplace(entry(key)); }
     void end_list() { list_.reset(); }
-    void begin_item() { item_.emplace(*list_, Annotation::array_values); }
+    void begin_item() { item_.emplace(*list_, tag(Annotation::array_values)); }
     void end_item() { item_.reset(); }
 
 private:
-    Message<Annotation> entry(Key key) {
+    /// Saying the size beforehand saves moving the entry once it is known.
+    [[gnu::flatten, gnu::noinline]] void varint(Key key, Annotation field, std::uint64_t value) {
+        using protozero::length_of_varint;
+        const int name_bytes = key == Key::item ? 0 : 1 + length_of_varint(iid(key));
+        entry(key, name_bytes + length_of_varint(tag(field) << 3U) + length_of_varint(value))
+            .add_uint64(tag(field), value);
+    }
+
+    Writer entry(Key key, std::size_t known_bytes = 0) {
         if (key == Key::item) {
-            return {*list_, Annotation::array_values};
+            return {*list_, tag(Annotation::array_values), known_bytes};
         }
-        Message<Annotation> entry =
-            item_ ? Message<Annotation>(*item_, Annotation::dict_entries)
-                  : Message<Annotation>(event_, TrackEvent::debug_annotations);
-        entry.add_uint64(Annotation::name_iid, iid(key));
+        Writer entry = item_ ? Writer(*item_, tag(Annotation::dict_entries), known_bytes)
+                             : Writer(event_, tag(TrackEvent::debug_annotations), known_bytes);
+        entry.add_uint64(tag(Annotation::name_iid), iid(key));
         return entry;
     }
 
     Message<TrackEvent>& event_;
-    std::optional<Message<Annotation>> list_;
-    std::optional<Message<Annotation>> item_;
+    std::optional<Writer> list_;
+    std::optional<Writer> item_;
 };
+
+template <typename Fill>
+void put_packet(Buffer& out, const Fill& fill) {
+    Message<File> file(out);
+    Message<Packet> packet(file, File::packet);
+    packet.add_uint32(Packet::trusted_packet_sequence_id, 1);
+    fill(packet);
+}
+
+template <typename Fill>
+[[gnu::flatten]] void put_event(Buffer& out, EventType type, std::uint64_t track, std::int64_t time,
+                                const Fill& fill) {
+    put_packet(out, [&](Message<Packet>& packet) {
+        packet.add_uint64(Packet::timestamp, static_cast<std::uint64_t>(time));
+        Message<TrackEvent> event(packet, Packet::track_event);
+        event.add_enum(TrackEvent::type, static_cast<std::int32_t>(type));
+        event.add_uint64(TrackEvent::track_uuid, track);
+        fill(event);
+    });
+}
+
+void put_slice_end(Buffer& out, std::uint64_t track, std::int64_t time) {
+    put_event(out, EventType::slice_end, track, time, [](Message<TrackEvent>&) {});
+}
 
 class Export final : public Timeline {
 public:
     Export(const Job& job, const Selection& selection, const Write& write)
-        : Timeline(job, selection),
-          write_(write),
-          words_(job, valid_utf8),
-          ranks_(job.ranks.size()) {
-        intern_strings();
-        root_ = describe_track(0, "MPI ranks", 0);
+        : Timeline(job, selection), words_(job, valid_utf8), out_(write), ranks_(job.ranks.size()) {
+        out_.add([this](Buffer& out) {
+            put_packet(out, [&](Message<Packet>& packet) { intern_strings(packet); });
+        });
+        root_ = describe_track(0, 0, [] { return "MPI ranks"; });
     }
 
     [[nodiscard]] unsigned wants() const override {
@@ -74,16 +112,20 @@ public:
         if (const std::optional<std::int64_t> time = arrival(send, receive)) {
             const std::uint64_t track =
                 uuids_[track_of(receive.rank, receive.completion.thread).id];
-            add_event(EventType::instant, track, *time, [&](Message<TrackEvent>& event) {
-                event.add_uint64(TrackEvent::name_iid, iid(message_word()));
-                event.add_fixed64(TrackEvent::terminating_flow_ids, flows_[send]);
+            out_.add([=, this, arrived = *time, flow = flows_[send]](Buffer& out) {
+                put_event(out, EventType::instant, track, arrived, [&](Message<TrackEvent>& event) {
+                    event.add_uint64(TrackEvent::name_iid, iid(message_word()));
+                    event.add_fixed64(TrackEvent::terminating_flow_ids, flow);
+                });
             });
         }
     }
 
+    void after_batch() override { out_.flush(); }
+
     void finish(const MatchCounts& counts) override {
         Timeline::finish(counts);
-        write_(out_);
+        out_.flush();
     }
 
 private:
@@ -94,96 +136,102 @@ private:
     };
 
     void add_track(const Track& track) override {
-        uuids_.push_back(describe_track(rank_track(track.rank), track.name(),
-                                        static_cast<std::int32_t>(track.thread)));
+        uuids_.push_back(describe_track(rank_track(track.rank),
+                                        static_cast<std::int32_t>(track.thread),
+                                        [track] { return track.name(); }));
     }
 
     void add_call(const Track& track, const Step& step, std::int64_t end) override {
-        const Event& call = step.event;
-        add_slice(uuids_[track.id], call->start, end, [&](Message<TrackEvent>& event) {
-            event.add_uint64(TrackEvent::name_iid, iid(Vocabulary::of(call->call)));
-            Annotations sink(event);
-            EventFields fields(words_, sink);
-            if (!call->returned()) {
-                sink.word(Key::end_ns, Vocabulary::of_special(unknown_peer));
+        const std::uint64_t first_flow = last_flow_ + 1;
+        for (const Operation* operation : step.posted) {
+            if (operation->side == Side::send) {
+                flows_[*operation] = ++last_flow_;
             }
-            fields.site(*call.head);
-            fields.details(call);
-            for (const Operation* operation : step.posted) {
-                if (operation->side == Side::send) {
-                    event.add_fixed64(TrackEvent::flow_ids, flows_[*operation] = ++last_flow_);
-                }
-            }
+        }
+        out_.add([=, this, call = step.event, uuid = uuids_[track.id],
+                  last_flow = last_flow_](Buffer& out) {
+            put_event(out, EventType::slice_begin, uuid, call->start,
+                      [&](Message<TrackEvent>& event) {
+                          describe_call(call, event);
+                          for (std::uint64_t flow = first_flow; flow <= last_flow; ++flow) {
+                              event.add_fixed64(TrackEvent::flow_ids, flow);
+                          }
+                      });
+            put_slice_end(out, uuid, end);
         });
     }
 
+    void describe_call(const Event& call, Message<TrackEvent>& event) const {
+        event.add_uint64(TrackEvent::name_iid, iid(Vocabulary::of(call->call)));
+        Annotations sink(event);
+        EventFields fields(words_, sink);
+        if (!call->returned()) {
+            sink.word(Key::end_ns, Vocabulary::of_special(unknown_peer));
+        }
+        fields.site(*call.head);
+        fields.details(call);
+    }
+
     void enter_region(const Track& track, std::int64_t time, std::int32_t name) override {
-        add_event(EventType::slice_begin, uuids_[track.id], time, [&](Message<TrackEvent>& event) {
-            event.add_uint64(TrackEvent::name_iid, iid(words_.of_name(name)));
+        out_.add([time, uuid = uuids_[track.id], word = words_.of_name(name)](Buffer& out) {
+            put_event(out, EventType::slice_begin, uuid, time, [&](Message<TrackEvent>& event) {
+                event.add_uint64(TrackEvent::name_iid, iid(word));
+            });
         });
     }
 
     void leave_region(const Track& track, std::int64_t time, std::int32_t /*name*/) override {
-        add_event(EventType::slice_end, uuids_[track.id], time, [](Message<TrackEvent>&) {});
+        out_.add([time, uuid = uuids_[track.id]](Buffer& out) { put_slice_end(out, uuid, time); });
     }
 
     void add_request(const Operation& operation, std::int64_t end) override {
         Rank& rank = ranks_[operation.rank];
-        const std::uint32_t lane = rank.requests.place(operation.posting.start, end);
+        const std::int64_t start = operation.posting.start;
+        const std::uint32_t lane = rank.requests.place(start, end);
         if (lane == rank.request_tracks.size()) {
             // The viewer shows sibling tracks of one name as one.
-            rank.request_tracks.push_back(describe_track(rank_track(operation.rank), "requests",
-                                                         std::numeric_limits<std::int32_t>::max()));
+            rank.request_tracks.push_back(describe_track(rank_track(operation.rank),
+                                                         std::numeric_limits<std::int32_t>::max(),
+                                                         [] { return "requests"; }));
         }
-        add_slice(rank.request_tracks[lane], operation.posting.start, end,
-                  [&](Message<TrackEvent>& event) {
-                      event.add_uint64(TrackEvent::name_iid, iid(Vocabulary::of(operation.call)));
-                      Annotations(event).number(Key::request,
-                                                static_cast<std::int64_t>(operation.request));
-                  });
-    }
-
-    template <typename Fill>
-    void add_slice(std::uint64_t track, std::int64_t start, std::int64_t end, const Fill& fill) {
-        add_event(EventType::slice_begin, track, start, fill);
-        add_event(EventType::slice_end, track, end, [](Message<TrackEvent>&) {});
-    }
-
-    template <typename Fill>
-    void add_event(EventType type, std::uint64_t track, std::int64_t time, const Fill& fill) {
-        Message<Packet> packet = next_packet();
-        packet.add_uint64(Packet::timestamp, static_cast<std::uint64_t>(time));
-        Message<TrackEvent> event(packet, Packet::track_event);
-        event.add_enum(TrackEvent::type, static_cast<std::int32_t>(type));
-        event.add_uint64(TrackEvent::track_uuid, track);
-        fill(event);
+        out_.add([=, uuid = rank.request_tracks[lane], call = operation.call,
+                  request = static_cast<std::int64_t>(operation.request)](Buffer& out) {
+            put_event(out, EventType::slice_begin, uuid, start, [&](Message<TrackEvent>& event) {
+                event.add_uint64(TrackEvent::name_iid, iid(Vocabulary::of(call)));
+                Annotations(event).number(Key::request, request);
+            });
+            put_slice_end(out, uuid, end);
+        });
     }
 
     std::uint64_t rank_track(std::int32_t rank) {
         if (ranks_[rank].uuid == 0) {
-            ranks_[rank].uuid = describe_track(root_, fmt::format("rank {}", rank), rank);
+            ranks_[rank].uuid =
+                describe_track(root_, rank, [rank] { return fmt::format("rank {}", rank); });
         }
         return ranks_[rank].uuid;
     }
 
-    std::uint64_t describe_track(std::uint64_t parent, const std::string& name,
-                                 std::int32_t order) {
-        Message<Packet> packet = next_packet();
-        Message<TrackDescriptor> track(packet, Packet::track_descriptor);
-        track.add_uint64(TrackDescriptor::uuid, ++last_uuid_);
-        track.add_string(TrackDescriptor::name, name);
-        track.add_enum(TrackDescriptor::child_ordering, explicit_ordering);
-        if (parent != 0) {
-            track.add_uint64(TrackDescriptor::parent_uuid, parent);
-            track.add_int32(TrackDescriptor::sibling_order_rank, order);
-        }
+    template <typename Name>
+    std::uint64_t describe_track(std::uint64_t parent, std::int32_t order, Name name) {
+        out_.add([=, uuid = ++last_uuid_](Buffer& out) {
+            put_packet(out, [&](Message<Packet>& packet) {
+                Message<TrackDescriptor> track(packet, Packet::track_descriptor);
+                track.add_uint64(TrackDescriptor::uuid, uuid);
+                track.add_string(TrackDescriptor::name, name());
+                track.add_enum(TrackDescriptor::child_ordering, explicit_ordering);
+                if (parent != 0) {
+                    track.add_uint64(TrackDescriptor::parent_uuid, parent);
+                    track.add_int32(TrackDescriptor::sibling_order_rank, order);
+                }
+            });
+        });
         return last_uuid_;
     }
 
     [[nodiscard]] Vocabulary::Word message_word() const { return words_.size(); }
 
-    void intern_strings() {
-        Message<Packet> packet = next_packet();
+    void intern_strings(Message<Packet>& packet) const {
         packet.add_uint32(Packet::sequence_flags, incremental_state_cleared);
         Message<InternedData> data(packet, Packet::interned_data);
         const auto intern = [&](InternedData table, std::uint64_t id, std::string_view text) {
@@ -201,20 +249,8 @@ private:
         }
     }
 
-    Message<Packet> next_packet() {
-        if (out_.size() >= export_buffer_bytes) {
-            write_(out_);
-            out_.clear();
-        }
-        Message<Packet> packet(file_, File::packet);
-        packet.add_uint32(Packet::trusted_packet_sequence_id, 1);
-        return packet;
-    }
-
-    const Write& write_;
     Vocabulary words_;
-    std::string out_;
-    Message<File> file_{out_};
+    Pieces out_;
     std::vector<Rank> ranks_;
     std::vector<std::uint64_t> uuids_;  // by Track::id
     BySlot<std::uint64_t> flows_;

@@ -1,17 +1,12 @@
 #include "merge/render/dump.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include "core/support/text.hpp"
 #include "merge/render/escape.hpp"
 #include "merge/render/event_sinks.hpp"
+#include "merge/render/pieces.hpp"
 
 namespace mpitap {
 namespace {
-
-/// Events that one task formats: their text stays in the core's cache until it is written.
-constexpr std::size_t piece_events = 1024;
-constexpr std::size_t pieces_at_once = 32;
 
 template <typename Sink>
 void all_fields(const Event& event, const Vocabulary& words, Sink& sink) {
@@ -154,33 +149,19 @@ private:
 template <typename Lines>
 void dump_as(const Trace& trace, const DumpRequest& request,
              const std::function<void(std::string_view)>& write) {
-    struct alignas(64) Piece {
-        Buffer text;
-    };
     const Lines lines(trace.job());
-    std::vector<Piece> pieces(pieces_at_once);
-    const auto format = [&](std::span<const Event> events, Buffer& out) {
-        out.clear();
-        for (const Event& event : events.first(std::min(events.size(), piece_events))) {
-            if (request.calls[static_cast<std::size_t>(event->call)] &&
-                request.selection.has(event)) {
-                lines.line(event, out);
-            }
-        }
-    };
+    Pieces pieces(write);
     write(Lines::header());
     trace.read(request.selection.window, [&](std::span<const Event> events) {
-        while (!events.empty()) {
-            const std::size_t count = std::min(events.size(), pieces_at_once * piece_events);
-            const std::size_t used = (count + piece_events - 1) / piece_events;
-            tbb::parallel_for(std::size_t{0}, used, [&](std::size_t piece) {
-                format(events.subspan(piece * piece_events), pieces[piece].text);
+        for (const Event& event : events) {
+            pieces.add([&](Buffer& out) {
+                if (request.calls[static_cast<std::size_t>(event->call)] &&
+                    request.selection.has(event)) {
+                    lines.line(event, out);
+                }
             });
-            for (const Piece& piece : std::span(pieces).first(used)) {
-                write(piece.text.view());
-            }
-            events = events.subspan(count);
         }
+        pieces.flush();
     });
 }
 

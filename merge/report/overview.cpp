@@ -81,7 +81,7 @@ void CallOverview::on_batch(std::span<const Event> events) {
         if (kind == Kind::init) {
             first_init_ns_ = std::min(first_init_ns_, event->end);
         } else if (kind == Kind::finalize) {
-            last_finalize_ns_ = event->start;
+            last_finalize_ns_ = std::max(last_finalize_ns_, event->start);
         }
         // Init and finalize are long, but no news.
         const std::int64_t weight = !event->returned()                             ? never

@@ -1,7 +1,5 @@
 #include "merge/report/report.hpp"
 
-#include <tbb/task_group.h>
-
 #include <algorithm>
 
 #include "core/analysis/diagnose/diagnose.hpp"
@@ -25,32 +23,6 @@ void append(std::vector<Item>& all, const std::vector<Item>& more) {
     all.insert(all.end(), more.begin(), more.end());
 }
 
-/// Feeds analyses that need no matching on other cores, while the reader's visitor matches.
-class WithSideAnalyses final : public Trace {
-public:
-    WithSideAnalyses(const Trace& trace, std::vector<Analysis*> analyses)
-        : trace_(trace), analyses_(std::move(analyses)) {}
-
-    [[nodiscard]] const Job& job() const override { return trace_.job(); }
-
-    void read(Window window, const Visitor& visit) const override {
-        trace_.read(window, [&](std::span<const Event> events) {
-            tbb::task_group side;
-            for (Analysis* analysis : analyses_) {
-                side.run([=] { analysis->on_batch(events); });
-            }
-            side.run_and_wait([&] { visit(events); });
-        });
-        for (Analysis* analysis : analyses_) {
-            analysis->finish({});
-        }
-    }
-
-private:
-    const Trace& trace_;
-    std::vector<Analysis*> analyses_;
-};
-
 /// The same analyses as the commands run, in one pass.
 struct Analyses {
     Analyses(const Trace& trace, const Frame& frame)
@@ -60,11 +32,11 @@ struct Analyses {
           traffic(trace, frame.selection),
           calls(frame),
           waiting(frame) {
-        std::vector<Analysis*> all{&waits, &overlap, &traffic, &waiting};
+        std::vector<Analysis*> all{&profiler, &calls, &waits, &overlap, &traffic, &waiting};
         if (job_ending(frame.job).state != JobState::finished) {
             all.push_back(&diagnosis.emplace(frame.job, frame.selection));
         }
-        analyse(WithSideAnalyses(trace, {&profiler, &calls}), frame.selection, all);
+        analyse(trace, frame.selection, all);
     }
 
     [[nodiscard]] std::vector<Finding> findings(const Job& job) const {

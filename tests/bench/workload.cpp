@@ -1,5 +1,6 @@
 #include "tests/bench/workload.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 namespace mpitap::bench {
@@ -42,23 +43,21 @@ Sample sample_of(const MpiJob& job) {
 }
 
 std::vector<double> added_ns(const std::vector<Trial>& trials) {
-    constexpr int runs = 7;
+    constexpr int runs = 11;
     const auto per_call = [](const Workload& workload, Tracer tracer) {
         const Sample sample = sample_of(MpiJob(job_of(workload, tracer)));
         return sample.nanoseconds / sample.calls;
     };
-    std::vector<std::vector<double>> plain(trials.size());
-    std::vector<std::vector<double>> traced(trials.size());
+    // Each traced run follows its untraced twin, so that slow spells of the machine cancel out.
+    std::vector<std::vector<double>> differences(trials.size());
     for (int run = 0; run < runs; ++run) {
         for (std::size_t i = 0; i < trials.size(); ++i) {
-            plain[i].push_back(per_call(trials[i].workload, Tracer::none));
-            traced[i].push_back(per_call(trials[i].workload, trials[i].tracer));
+            const double plain = per_call(trials[i].workload, Tracer::none);
+            differences[i].push_back(per_call(trials[i].workload, trials[i].tracer) - plain);
         }
     }
     std::vector<double> added(trials.size());
-    for (std::size_t i = 0; i < trials.size(); ++i) {
-        added[i] = median(traced[i]) - median(plain[i]);
-    }
+    std::transform(differences.begin(), differences.end(), added.begin(), median);
     return added;
 }
 

@@ -53,10 +53,6 @@ public:
     void close(Tracked& op);
     /// Drops one that has a place, and keeps the place.
     void evict(Tracked& op);
-    [[nodiscard]] const Channel* find(const ChannelKey& key) const {
-        const auto found = channels_.find(key);
-        return found != channels_.end() ? found->second : nullptr;
-    }
     /// Decides all that are left, which must be closed.
     void finish();
 
@@ -74,6 +70,10 @@ private:
         std::vector<Channel*> held_up;
     };
 
+    [[nodiscard]] const Channel* find(const ChannelKey& key) const {
+        const auto found = channels_.find(key);
+        return found != channels_.end() ? found->second : nullptr;
+    }
     Channel& channel_of(const Tracked& op);
     Channel& add_channel(const ChannelKey& key);
     void place(Tracked& op);

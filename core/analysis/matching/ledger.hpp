@@ -116,8 +116,6 @@ public:
     }
     void tell(const Collective& collective) const;
 
-    /// The most that were ever in flight.
-    [[nodiscard]] std::size_t slots() const { return slots_; }
     [[nodiscard]] std::size_t in_flight() const { return operations_.in_use(); }
     /// Those that still wait for their end or their match, in no order.
     std::vector<Tracked*> unfinished();

@@ -8,7 +8,6 @@
 #include "core/analysis/matching/placement.hpp"
 #include "core/analysis/matching/postings.hpp"
 #include "core/analysis/matching/requests.hpp"
-#include "core/analysis/matching/scout.hpp"
 
 namespace mpitap {
 
@@ -59,7 +58,6 @@ private:
     matching::Placement placement_;
     std::vector<Rank> ranks_;
     std::vector<matching::Requests> requests_;  // by rank
-    matching::Scout scout_;
     // Of the event at hand.
     CallSpan call_;
     std::vector<Tracked*> posted_;
@@ -116,15 +114,8 @@ inline void Matcher::State::feed(const Event& event) {
 }
 
 void Matcher::State::feed(std::span<const Event> events) {
-    while (!events.empty()) {
-        const auto next = events.first(std::min(events.size(), matching::Scout::reach));
-        if (ledger_.slots() > cached_operations) {
-            scout_.explore(next, requests_, placement_.channels());
-        }
-        for (const Event& event : next) {
-            feed(event);
-        }
-        events = events.subspan(next.size());
+    for (const Event& event : events) {
+        feed(event);
     }
 }
 

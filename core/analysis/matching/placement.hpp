@@ -41,7 +41,6 @@ public:
     void evict(std::span<Tracked* const> ops);
     void finish();
 
-    [[nodiscard]] const Channels& channels() const { return channels_; }
     Collectives& collectives() { return collectives_; }
 
 private:

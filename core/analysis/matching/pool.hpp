@@ -10,16 +10,6 @@
 
 namespace mpitap {
 
-/// With more operations in flight than this, it pays to ask for memory before it is needed.
-inline constexpr std::size_t cached_operations = 4096;
-
-template <typename Value>
-void prefetch_unless_null(const Value* value) {
-    if (value != nullptr) {
-        prefetch(*value);
-    }
-}
-
 /// Objects that stay where they are and are reused, the most recently freed first, so that a
 /// steady stream of them allocates nothing and stays in the cache.
 template <typename Item>

@@ -18,12 +18,11 @@ constexpr std::int64_t least_fitted_transfers = 3;
 template <typename Value>
 std::pair<std::int32_t, std::int64_t> foremost(const PostingSite& site, Value value) {
     std::pair<std::int32_t, std::int64_t> best{absent, -1};
-    for (const auto& [rank, exposure] : site.ranks) {
-        const std::int64_t amount = value(rank, exposure);
-        if (amount > best.second || (amount == best.second && rank < best.first)) {
-            best = {rank, amount};
+    site.ranks.for_each([&](std::int32_t rank, const RankExposure& exposure) {
+        if (exposure.takes_part && value(rank, exposure) > best.second) {
+            best = {rank, value(rank, exposure)};
         }
-    }
+    });
     return best;
 }
 

@@ -1,8 +1,6 @@
 // What the requests of one posting site cost, and what follows from it. See docs/overlap.md.
 #pragma once
 
-#include <tsl/robin_map.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -10,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "core/analysis/rank_pages.hpp"
 #include "core/analysis/traffic/latency_fit.hpp"
 #include "core/model/record.hpp"
-#include "core/support/hash.hpp"
 
 namespace mpitap::overlap {
 
@@ -60,6 +58,7 @@ struct RankExposure {
     std::int64_t transfer_ns = 0;
     std::int64_t work_share_ns = 0;
     std::int64_t caused_ns = 0;  // how long other ranks waited for this one
+    bool takes_part = false;
 };
 
 struct PostingSite {
@@ -74,7 +73,7 @@ struct PostingSite {
     /// By twice the size class, plus one between hosts.
     std::vector<Transfers> transfers;
     std::int64_t other_chance_ns = 0;  // of requests that are not matched messages
-    tsl::robin_map<std::int32_t, RankExposure, IntegerHash> ranks;
+    RankPages<RankExposure> ranks;
     // Of the request with the longest exposed transfer.
     std::int64_t worst_ns = -1;
     std::int64_t worst_moment_ns = 0;

@@ -229,11 +229,14 @@ void Overlap::account(const Operation& op, const overlap::Exposure& exposure) {
         site.partner_site = op.awaited != nullptr ? lines_[op.awaited->site] : no_site;
     }
     overlap::RankExposure& rank = site.ranks[op.rank];
+    rank.takes_part = true;
     rank.late_ns += exposure.late_ns;
     rank.transfer_ns += exposure.transfer_ns();
     rank.work_share_ns += exposure.work_share_ns;
     if (exposure.late_ns > 0) {
-        site.ranks[op.awaited->rank].caused_ns += exposure.late_ns;
+        overlap::RankExposure& cause = site.ranks[op.awaited->rank];
+        cause.takes_part = true;
+        cause.caused_ns += exposure.late_ns;
     }
 
     // A send may leave before its receive is posted; nothing else moves before its partner is

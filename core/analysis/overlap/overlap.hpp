@@ -10,6 +10,7 @@
 #include "core/analysis/analysis.hpp"
 #include "core/analysis/overlap/report.hpp"
 #include "core/analysis/per_thread.hpp"
+#include "core/support/hash.hpp"
 
 namespace mpitap {
 

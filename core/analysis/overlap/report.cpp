@@ -170,10 +170,12 @@ std::vector<Finding> findings_of(const Job& job, const Outcome& outcome) {
             site.sums.transfer_ns() > problem.largest->sums.transfer_ns()) {
             problem.largest = &site;
         }
-        for (const auto& [rank, exposure] : site.ranks) {
-            problem.ranks[rank].transfer_ns += exposure.transfer_ns;
-            problem.ranks[rank].work_share_ns += exposure.work_share_ns;
-        }
+        site.ranks.for_each([&](std::int32_t rank, const RankExposure& exposure) {
+            if (exposure.takes_part) {
+                problem.ranks[rank].transfer_ns += exposure.transfer_ns;
+                problem.ranks[rank].work_share_ns += exposure.work_share_ns;
+            }
+        });
     }
     std::vector<std::pair<Finding, const PostingSite*>> found;
     for (const auto& [key, problem] : problems) {

@@ -5,21 +5,18 @@
 
 #include <algorithm>
 
+#include "core/analysis/by_rank.hpp"
 #include "core/analysis/job_state.hpp"
 #include "core/analysis/per_thread.hpp"
 #include "core/analysis/profile/duration.hpp"
 #include "core/analysis/profile/tallies.hpp"
 #include "core/analysis/regions/views.hpp"
 #include "core/support/hash.hpp"
-#include "core/support/prefetch.hpp"
 #include "core/support/units.hpp"
 
 namespace mpitap {
 namespace {
 
-/// In a job wider than this, the state of a rank has left the cache by its next event.
-constexpr std::size_t ranks_in_cache = 256;
-constexpr std::size_t events_ahead = 8;
 /// Receives that one rank has open. More are requests whose end the trace does not show.
 constexpr std::size_t most_open_receives = 1U << 21;
 
@@ -64,15 +61,8 @@ public:
     }
 
     void feed(std::span<const Event> events) {
-        const std::size_t fetchable = ranks_.size() > ranks_in_cache ? events.size() : 0;
-        for (std::size_t index = 0; index < events.size(); ++index) {
-            if (index + events_ahead < fetchable) {
-                const Event& coming = events[index + events_ahead];
-                prefetch(ranks_[coming.rank]);
-                prefetch(stacks_(coming.rank, 0));
-                prefetch(tallies_.of(coming.rank, *coming.head));
-            }
-            feed(events[index]);
+        for (const Event& event : events) {
+            feed(event);
         }
     }
 
@@ -260,8 +250,8 @@ void Profiler::finish(const MatchCounts& counts) {
 
 Profile profile_of(const Trace& trace, const Selection& selection) {
     Profiler profiler(trace.job(), selection);
-    trace.read({0, selection.window.to_ns},
-               [&](std::span<const Event> events) { profiler.on_batch(events); });
+    read_by_rank(trace, {0, selection.window.to_ns},
+                 [&](std::span<const Event> events) { profiler.on_batch(events); });
     profiler.finish({});
     return profiler.profile();
 }

@@ -30,16 +30,14 @@ void sort_by_cost(std::vector<CallProfile>& profiles) {
 }  // namespace
 
 Tallies::Tallies(const Job& job)
-    : pages_(job.ranks.size() / page_ranks + 1),
-      groups_(site_groups(job)),
-      latest_(job.sites.size()) {}
+    : ranks_(job.ranks.size()), groups_(site_groups(job)), latest_(job.sites.size()) {}
 
 std::uint32_t Tallies::find_slot(const Record& record) {
     const std::uint32_t site = groups_[record.site];
     const auto key = std::uint64_t{site} << 16U | static_cast<std::uint16_t>(record.call);
     const auto [place, is_new] = slot_of_key_.try_emplace(key, slots_.size());
     if (is_new) {
-        slots_.push_back({record.call, site, std::vector<std::unique_ptr<Page>>(pages_)});
+        slots_.push_back({record.call, site, {}});
     }
     latest_[record.site] = {record.call, place->second};
     return place->second;
@@ -50,20 +48,19 @@ std::vector<std::int64_t> Tallies::sum_into(Profile& profile) const {
     for (const Slot& slot : slots_) {
         slots_of_call[slot.call].push_back(&slot);
     }
-    std::vector<std::int64_t> calls_of_rank(pages_ * page_ranks);
+    std::vector<std::int64_t> calls_of_rank(ranks_);
     for (const auto& [call, slots] : slots_of_call) {
         std::vector<Tally> at_all_sites(calls_of_rank.size());
         for (const Slot* slot : slots) {
             profile.sites.push_back({call, slot->site, {}});
-            for (std::size_t rank = 0; rank < at_all_sites.size(); ++rank) {
-                if (const Page* page = slot->pages[rank / page_ranks].get()) {
-                    const Tally& tally = (*page)[rank % page_ranks];
+            slot->ranks.for_each([&](std::size_t rank, const Tally& tally) {
+                if (rank < ranks_) {
                     add_to(profile.sites.back(), rank, tally);
                     at_all_sites[rank].cycles.merge(tally.cycles);
                     at_all_sites[rank].sent_bytes += tally.sent_bytes;
                     at_all_sites[rank].received_bytes += tally.received_bytes;
                 }
-            }
+            });
         }
         profile.calls.push_back({call, no_site, {}});
         for (std::size_t rank = 0; rank < at_all_sites.size(); ++rank) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/analysis/by_rank.hpp"
 #include "core/analysis/per_thread.hpp"
 #include "core/analysis/profile/duration.hpp"
 #include "core/analysis/traffic/routes.hpp"
@@ -214,7 +215,7 @@ std::int64_t median_of(std::vector<std::int64_t> values) {
 
 Pattern find_pattern(const Trace& trace, const Selection& selection) {
     PatternFinder finder(trace.job(), selection.window);
-    trace.read({0, selection.window.to_ns}, [&](std::span<const Event> events) {
+    read_by_rank(trace, {0, selection.window.to_ns}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             finder.feed(event);
         }

@@ -3,15 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/support/prefetch.hpp"
+#include "core/analysis/by_rank.hpp"
 
 namespace mpitap::waits {
-namespace {
-
-/// Steps between one link of a chain of pointers and the next.
-constexpr std::size_t stride = 4;
-
-}  // namespace
 
 void Notes::clear() {
     heads.clear();
@@ -19,7 +13,11 @@ void Notes::clear() {
     posted.clear();
     completions.clear();
     charges.clear();
+    caught_up = false;
 }
+
+Attribution::Attribution(const Job& job, const Selection& selection)
+    : timelines_(job, selection), is_wide_(is_wide(job)) {}
 
 void Attribution::follow(const Notes& notes) {
     if (!notes.posted.empty()) {
@@ -27,29 +25,28 @@ void Attribution::follow(const Notes& notes) {
         legs_.resize(std::max(legs_.size(), slots));
     }
     History& history = timelines_.history();
-    const bool is_large = legs_.size() > cached_operations;
     const Notes::Charge* next_charge = notes.charges.data();
     std::size_t completed = 0;
     const auto complete_up_to = [&](std::size_t count) {
         for (; completed < count; ++completed) {
-            if (is_large && completed + stride < notes.completions.size()) {
-                prefetch_unless_null(legs_[notes.completions[completed + stride].first].completion);
-            }
             const Notes::Completion& completion = notes.completions[completed];
             Leg* call = std::exchange(legs_[completion.first].completion, nullptr);
-            if (completion.awaited != Notes::none) {
-                charge(*next_charge++, call, legs_[completion.awaited].before);
+            if (completion.awaited == Notes::none) {
+                history.release(call);
+                continue;
             }
-            history.release(call);
+            const Waiting wait{*next_charge++, call,
+                               History::hold(legs_[completion.awaited].before)};
+            is_wide_ ? deferred_.push_back(wait) : charge(wait);
         }
     };
     std::size_t posted = 0;
     for (std::size_t index = 0; index < notes.steps.size(); ++index) {
         const Notes::Step& step = notes.steps[index];
-        if (is_large && index + 3 * stride < notes.steps.size()) {
-            look_ahead(notes, index);
-        }
         complete_up_to(step.completions);
+        if (!is_wide_) {
+            history.tidy();
+        }
         const Timelines::Cut cut =
             timelines_.feed({&notes.heads[index], 0, step.rank, step.thread});
         for (; posted < step.posted; ++posted) {
@@ -61,27 +58,34 @@ void Attribution::follow(const Notes& notes) {
         }
     }
     complete_up_to(notes.completions.size());
-}
-
-/// In a wide job nothing of a rank is still in the cache when its turn comes.
-void Attribution::look_ahead(const Notes& notes, std::size_t index) const {
-    const auto last_posted = [&](std::size_t ahead) -> const Legs& {
-        const std::uint32_t count = notes.steps[index + ahead].posted;
-        return legs_[count > 0 ? notes.posted[count - 1] : 0];
-    };
-    prefetch(last_posted(3 * stride));
-    prefetch_unless_null(last_posted(2 * stride).before);
-    if (const Leg* stale = last_posted(stride).before) {
-        prefetch_unless_null(stale->parent);
-    }
-    timelines_.prefetch_rank(notes.steps[index + 3 * stride].rank);
-    prefetch_unless_null(timelines_.head_of(notes.steps[index + 2 * stride].rank));
-    if (const Leg* head = timelines_.head_of(notes.steps[index + stride].rank)) {
-        prefetch_unless_null(head->longer);
+    if (notes.caught_up) {
+        charge_deferred();
+        history.tidy();
     }
 }
 
-void Attribution::charge(const Notes::Charge& charge, Leg* call, Leg* cause) {
+/// A delay is passed along a chain of ranks in order of time, whatever order they were read in.
+void Attribution::charge_deferred() {
+    std::vector<std::pair<std::int64_t, const Waiting*>> by_end;
+    by_end.reserve(deferred_.size());
+    for (const Waiting& wait : deferred_) {
+        by_end.emplace_back(wait.charge.until_ns, &wait);
+    }
+    std::sort(by_end.begin(), by_end.end());
+    for (std::size_t next = 0; next < by_end.size(); ++next) {
+        const auto coming = [&](std::size_t ahead) {
+            return by_end[std::min(next + ahead, by_end.size() - 1)].second;
+        };
+        __builtin_prefetch(coming(8));
+        __builtin_prefetch(coming(4)->call);
+        __builtin_prefetch(coming(4)->cause);
+        charge(*by_end[next].second);
+    }
+    deferred_.clear();
+}
+
+void Attribution::charge(const Waiting& wait) {
+    const auto& [charge, call, cause] = wait;
     const Culprit rank_only{charge.cause_rank};
     Blame blame{rank_only, rank_only};
     if (cause != nullptr) {
@@ -99,6 +103,8 @@ void Attribution::charge(const Notes::Charge& charge, Leg* call, Leg* cause) {
                         part.moment_ns);
         }
     }
+    timelines_.history().release(call);
+    timelines_.history().release(cause);
 }
 
 }  // namespace mpitap::waits

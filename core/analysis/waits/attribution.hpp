@@ -37,6 +37,7 @@ struct Notes {
         std::int32_t rank;
         std::int32_t cause_rank;
         std::int64_t since_ns;       // when most of the waiting began
+        std::int64_t until_ns;       // when the cause came
         std::int64_t held_after_ns;  // a cause later than this held the rank up
         std::array<Part, 2> parts;   // in the completing call, and in polls
     };
@@ -46,13 +47,14 @@ struct Notes {
     std::vector<std::uint32_t> posted;
     std::vector<Completion> completions;
     std::vector<Charge> charges;
+    bool caught_up = false;  // see read_by_rank()
 
     void clear();
 };
 
 class alignas(64) Attribution {
 public:
-    Attribution(const Job& job, const Selection& selection) : timelines_(job, selection) {}
+    Attribution(const Job& job, const Selection& selection);
 
     void follow(const Notes& notes);
 
@@ -68,12 +70,21 @@ private:
         Leg* completion = nullptr;
     };
 
-    void look_ahead(const Notes& notes, std::size_t index) const;
-    void charge(const Notes::Charge& charge, Leg* call, Leg* cause);
+    /// It holds both legs, either of which may be null.
+    struct Waiting {
+        Notes::Charge charge;
+        Leg* call;
+        Leg* cause;
+    };
+
+    void charge(const Waiting& wait);
+    void charge_deferred();
 
     Timelines timelines_;
     std::vector<Legs> legs_;  // by slot
     WaitTotals totals_;
+    bool is_wide_;
+    std::vector<Waiting> deferred_;
 };
 
 }  // namespace mpitap::waits

@@ -31,7 +31,6 @@ Timelines::Cut Timelines::feed(const Event& event) {
     if (event->is(flags::nested) || kind == Kind::counter || kind == Kind::parameter) {
         return {};
     }
-    history_.tidy();
     if (thread.head == nullptr) {
         begin_thread(thread, event);
     }

@@ -8,7 +8,6 @@
 #include "core/analysis/per_thread.hpp"
 #include "core/analysis/regions/views.hpp"
 #include "core/analysis/waits/history.hpp"
-#include "core/support/prefetch.hpp"
 
 namespace mpitap::waits {
 
@@ -26,14 +25,6 @@ public:
     Cut feed(const Event& event);
     /// The path to the rank that was last to call MPI_Finalize, or to show a sign of life.
     Path finish();
-
-    void prefetch_rank(std::int32_t rank) const {
-        prefetch(ranks_[rank]);
-        prefetch(*threads_.find(rank, 0));
-    }
-    [[nodiscard]] const Leg* head_of(std::int32_t rank) const {
-        return threads_.find(rank, 0)->head;
-    }
 
     History& history() { return history_; }
     [[nodiscard]] const CodeBook& codes() const { return codes_; }

@@ -51,8 +51,12 @@ Notes::Charge Waits::charge_for(const Operation& op) const {
                            call.selected ? time_ns : 0,
                            std::max(call.start, selection_.window.from_ns)};
     };
-    Notes::Charge charge{
-        op.rank, op.awaited->rank, op.completion.start, 0, {part(op.completion, selected.call_ns)}};
+    Notes::Charge charge{op.rank,
+                         op.awaited->rank,
+                         op.completion.start,
+                         op.awaited->posting.start,
+                         0,
+                         {part(op.completion, selected.call_ns)}};
     if (op.polls != nullptr) {
         const Wait whole = wait_of(op);
         charge.parts[1] = part(op.polls->last, selected.polls_ns);
@@ -75,8 +79,13 @@ void Waits::hand_over() {
     following_ = std::async(std::launch::async, [this] { attribution_.follow(handed_over_); });
 }
 
-void Waits::finish(const MatchCounts& counts) {
+void Waits::on_caught_up() {
+    notes_.caught_up = true;
     hand_over();
+}
+
+void Waits::finish(const MatchCounts& counts) {
+    on_caught_up();
     following_.get();
     counts_ = counts;
     entries_ = attribution_.take_entries();

@@ -17,6 +17,7 @@ public:
     [[nodiscard]] unsigned wants() const override { return hears::steps | hears::completions; }
     void on_step(const Step& step) override;
     void on_completion(Operations operations) override;
+    void on_caught_up() override;
     void finish(const MatchCounts& counts) override;
 
     [[nodiscard]] Result result() const override;

@@ -4,6 +4,7 @@
 #include "core/storage/launch_note.hpp"
 #include "core/support/hash.hpp"
 #include "merge/engine/open_trace.hpp"
+#include "tests/support/synthetic_job.hpp"
 #include "tests/unit/merge/merged.hpp"
 
 namespace mpitap::test {
@@ -237,6 +238,23 @@ TEST_CASE("What is no trace, is too new or claims too much is refused by name") 
     write_version(vast.rank_file(), format_version + 1);
     CHECK_THROWS_WITH(Merged({folder / "vast"}),
                       Contains(vast.rank_file() + " has format version 2"));
+}
+
+TEST_CASE("A large merged file's damage is known before an analysis reads it") {
+    const Scratch folder;
+    SyntheticJob({.steps = 10'000}).write(folder / "job");
+    const std::string path = merge_job({{folder / "job"}, folder / "job.mpitap"}).output;
+    MergedContents contents = read_merged_contents(File(path));
+    const ChunkEntry& last = contents.chunks.back();
+    const std::uint64_t far = last.offset + last.bytes + (40U << 20);  // past a hole
+    File(path, O_WRONLY).write(far, merged_file_end(contents.job, contents.chunks, far));
+    File(path, O_WRONLY).write(contents.chunks[1].offset + 100, "damage");
+
+    const std::unique_ptr<Trace> trace = open_trace(path);
+    REQUIRE(trace->job().ranks[0].gaps.empty());
+    trace->find_damage();
+    CHECK(trace->job().ranks[0].gaps.size() == 1);
+    CHECK(trace->job().events == contents.job.events - contents.chunks[1].events);
 }
 
 TEST_CASE("A merged file that is damaged or cut gives what is intact, and counts the rest") {
