@@ -8,7 +8,7 @@ find_path(protozero_INCLUDE_DIR protozero/pbf_builder.hpp REQUIRED)
 file(GLOB_RECURSE utility_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER utility_sources EXCLUDE REGEX "/(main|mpi_team)\\.cpp$")
 if(NOT otf2_FOUND)
-  message(STATUS "mpitap: leaving out the OTF2 export, since OTF2 3 was not found")
+  message(STATUS "Left out: the OTF2 export (pkg-config found no otf2 3)")
   list(FILTER utility_sources EXCLUDE REGEX "/export/otf2/[^/]*$")
 endif()
 add_library(mpitap_utility STATIC ${utility_sources})
@@ -27,7 +27,8 @@ set_source_files_properties(cli/command_line.cpp PROPERTIES
 file(GLOB page_files CONFIGURE_DEPENDS report/page/*)
 add_custom_command(OUTPUT report_page.inc DEPENDS ${page_files} report/embed_page.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=report_page.inc -P ${CMAKE_CURRENT_SOURCE_DIR}/report/embed_page.cmake)
-target_sources(mpitap_utility PRIVATE report_page.inc)
+add_custom_target(report_page DEPENDS report_page.inc)
+add_dependencies(mpitap_utility report_page)
 set_property(SOURCE report/page.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(mpitap main.cpp)

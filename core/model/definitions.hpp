@@ -121,6 +121,7 @@ struct StreamId {
     std::uint32_t thread = 0;
     std::uint32_t depth = 0;  // 1 in a callback, and so on
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the defaulted comparison
     auto operator<=>(const StreamId&) const = default;
 };
 

@@ -272,9 +272,11 @@ std::uint64_t biased(Number value) {
 // Each returns what the next start is counted from: in one stream, calls mostly follow each other.
 // Time that runs backwards wraps around, and so merely takes more bytes.
 
-[[gnu::always_inline]] inline std::uint64_t put_times(std::int64_t began, std::int64_t ended, std::uint64_t base,
-                                                      bool one_stream, std::uint8_t*& out) {
-    const auto start = static_cast<std::uint64_t>(began); const auto end = static_cast<std::uint64_t>(std::max(began, ended));
+[[gnu::always_inline]] inline std::uint64_t put_times(std::int64_t began, std::int64_t ended,
+                                                      std::uint64_t base, bool one_stream,
+                                                      std::uint8_t*& out) {
+    const auto start = static_cast<std::uint64_t>(began);
+    const auto end = static_cast<std::uint64_t>(std::max(began, ended));
     put_jittery(out, start - base);
     const bool returned = __builtin_expect(ended != never, true);
     put_jittery(out, returned ? end - start + 1 : 0);
@@ -349,7 +351,7 @@ struct Encoder::State {
                 put_fields(*part, predict_part(last, part, position), last_request, out);
             }
             base = put_times(start, end, base, one_stream, out[times]);
-done += event.part_count + 1UL;
+            done += event.part_count + 1UL;
         }
         event_count = events;
         // A rank whose times are this short makes calls so fast that coding them would be a tenth

@@ -38,7 +38,7 @@ using HandleMap = tsl::robin_map<Handle, Value, IntegerHash>;
 template <typename Value>
 class HandleTable {
 public:
-    struct alignas(32) Cached {
+    struct alignas(32) alignas(Value) Cached {
         Handle handle = 0;
         std::uint64_t generation = 0;
         Value value{};

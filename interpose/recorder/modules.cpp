@@ -24,7 +24,8 @@ std::string build_id_in(const char* notes, std::size_t bytes, std::size_t alignm
         const std::size_t contents = offset + padded(sizeof note + note.n_namesz);
         offset = contents + padded(note.n_descsz);
         if (offset <= bytes && note.n_type == NT_GNU_BUILD_ID &&
-            std::string_view(owner, note.n_namesz) == std::string_view("GNU", 4)) {
+            note.n_namesz == sizeof ELF_NOTE_GNU &&
+            std::string_view(owner, note.n_namesz - 1) == ELF_NOTE_GNU) {
             return {notes + contents, note.n_descsz};
         }
     }

@@ -124,8 +124,7 @@ void Cursor::translate(const Block& block, std::span<Event> events) {
             head.received_bytes = std::min(convert.duration(head.inside()), head.end - start);
         }
         if (head.is_annotation()) [[unlikely]] {
-            head.tag = looked_up(translation.names, head.tag,
-                                 lost_name);
+            head.tag = looked_up(translation.names, head.tag, lost_name);
         }
     }
     latest_ns_ = latest;

@@ -43,7 +43,7 @@ Preload::~Preload() {
 }
 
 std::string Preload::list() const {
-    const std::string ours = folder_ / library_name;
+    std::string ours = folder_ / library_name;
     const char* others = std::getenv("LD_PRELOAD");
     if (others == nullptr || *others == 0) {
         return ours;

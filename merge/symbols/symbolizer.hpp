@@ -17,7 +17,7 @@ struct ResolvedSites {
 };
 
 /// Uses the module's file only if it is still the one that ran, and never the network.
-ResolvedSites resolve_sites(const ModuleDefinition& module,
+ResolvedSites resolve_sites(const ModuleDefinition& definition,
                             std::span<const std::uint64_t> return_addresses);
 
 /// Gives each site with a file its location: the line, after as few of the path's last components

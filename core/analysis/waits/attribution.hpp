@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <limits>
 #include <vector>
 
@@ -84,7 +85,7 @@ private:
     std::vector<Legs> legs_;  // by slot
     WaitTotals totals_;
     bool is_wide_;
-    std::vector<Waiting> deferred_;
+    std::deque<Waiting> deferred_;
 };
 
 }  // namespace mpitap::waits

@@ -89,7 +89,7 @@ void History::sum_chains() {
         }
     });
     // The pool is as large as `before`, and looking through it must pay.
-    tidy_at_ = std::max(2 * legs_.in_use() + batch_legs, before - before / 8);
+    tidy_at_ = std::max(legs_.in_use() + legs_.in_use() / 2 + batch_legs, before - before / 3);
 }
 
 /// Leaves the newest leg of `chain_` to stand for all of it.

@@ -124,7 +124,8 @@ TEST_CASE("the manuals have every command, option, setting and key") {
         expect(setting.variable);
     }
     std::for_each(key_names.begin(), key_names.end(), expect);
-    CHECK(missing == Words{});
+    CAPTURE(missing);
+    CHECK(missing.empty());
 }
 
 TEST_CASE("bash completes commands, options and choices") {

@@ -7,7 +7,7 @@
 namespace mpitap::test {
 namespace {
 
-constexpr std::int64_t origin = RankSpec().start;
+const std::int64_t origin = RankSpec().start;
 
 /// Writes a job with many ties, and returns its events by rank, thread, depth and sequence.
 std::vector<OwnedEvent> write_random_job(const std::string& folder, std::mt19937_64& random) {
