@@ -21,7 +21,7 @@ struct Format {
     std::string_view viewer;
 };
 
-const Format* parse_format(std::string_view text) {
+const Format* find_exporter(std::string_view text) {
     static constexpr std::array<Format, 4> formats{{
         {".pftrace", export_perfetto, 1'500'000'000, "ui.perfetto.dev"},
         {".json", export_chrome, 800'000'000, "ui.perfetto.dev or chrome://tracing"},
@@ -65,7 +65,7 @@ Notices export_folder([[maybe_unused]] const Format& format, [[maybe_unused]] co
 }
 
 int run_export(const Arguments& arguments) {
-    const Format& format = **arguments.parsed("--format", parse_format);
+    const Format& format = **arguments.parsed("--format", find_exporter);
     const Input input = open_input(arguments);
     const std::string path = output_path(arguments, input.trace->job(), format.extension);
     const Notices notices =
