@@ -151,6 +151,11 @@ JobEnding ending_of_ranks(const Job& job) {
 
 }  // namespace
 
+bool records_all_ranks(const Job& job) {
+    return std::all_of(job.ranks.begin(), job.ranks.end(),
+                       [](const RankInfo& rank) { return rank.present && rank.selected; });
+}
+
 std::string program_name(const std::vector<std::string>& command) {
     if (command.empty()) {
         return "program";

@@ -13,6 +13,8 @@ namespace mpitap {
 /// What the trace lacks, in at most about ten sentences unless `all`; none if it is whole.
 std::vector<std::string> missing_notices(const Job& job, bool all = false);
 
+bool records_all_ranks(const Job& job);
+
 enum class JobState : std::uint8_t {
     finished,  // every rank that left files finalized
     running,

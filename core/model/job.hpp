@@ -81,7 +81,7 @@ struct Job {
     std::string mpi_version;
     Level level = Level::standard;
     std::int64_t start_wall_ns = 0;  // since 1970
-    std::int64_t duration_ns = 0;    // to the last sign of life of any rank
+    std::int64_t duration_ns = 0;    // to the last sign of life of any rank, or to seen_until()
     std::uint64_t events = 0;
     std::optional<Launch> launch;
     std::optional<std::int64_t> observed_ns;  // when its files were read, if it may still have run
@@ -92,5 +92,11 @@ struct Job {
     std::vector<std::string> names;
     std::vector<std::string> troubles;  // those that belong to no one rank
 };
+
+/// Of a rank that has not said farewell: when it was found running, or else when its launcher
+/// ended.
+inline std::optional<std::int64_t> seen_until(const Job& job, const RankInfo& rank) {
+    return rank.running ? job.observed_ns : job.launch ? job.launch->end_ns : std::nullopt;
+}
 
 }  // namespace mpitap

@@ -1,5 +1,7 @@
 #include "merge/cli/destination.hpp"
 
+#include <fmt/core.h>
+
 #include <filesystem>
 
 #include "merge/cli/console.hpp"
@@ -13,14 +15,19 @@ namespace fs = std::filesystem;
 }  // namespace
 
 Option output_option(std::string_view description) {
-    return {"--output", "PATH", std::string(description) + " (default: named after the trace)",
+    return {"--output", "PATH",
+            std::string(description) + " (default: a new one, named after the trace)",
             Occurs::optionally, 'o'};
 }
 
 std::string output_path(const Arguments& arguments, const Job& job, std::string_view extension) {
     const fs::path trace = arguments.values("TRACE").front();
     const fs::path name = fs::is_directory(trace) ? fs::path(file_stem_for(job)) : trace.stem();
-    std::string path = arguments.value("--output").value_or(name.string().append(extension));
+    std::string unused = fmt::format("{}{}", name.native(), extension);
+    for (int number = 2; fs::exists(fs::symlink_status(unused)); ++number) {
+        unused = fmt::format("{}-{}{}", name.native(), number, extension);
+    }
+    std::string path = arguments.value("--output").value_or(unused);
     std::error_code absent_yet;
     if (fs::equivalent(path, trace, absent_yet)) {
         throw Error(ErrorKind::usage, path + " is the trace itself; choose another --output");

@@ -15,7 +15,7 @@ namespace mpitap {
 /// --output, with the default of output_path().
 Option output_option(std::string_view description);
 
-/// What --output says, else the trace's or the program's name with `extension`. Never the trace.
+/// What --output says, else a free name from the trace's or the program's. Never the trace.
 std::string output_path(const Arguments& arguments, const Job& job, std::string_view extension);
 
 /// A file or folder that appears whole or not at all.

@@ -122,14 +122,19 @@ Input open_input(const Arguments& arguments, std::string_view positional, Use us
     if (use == Use::analysis) {
         input.trace->find_damage();
     }
-    if (input.selection.region) {
-        input.trace = narrowed_to_region(std::move(input.trace), *input.selection.region);
-    }
     const auto parse_frames = [](std::string_view text) {
         return parse_whole_number(text, 0, 255);
     };
-    if (const auto frames = arguments.parsed("--caller", parse_frames).value_or(0); frames > 0) {
-        input.trace = grouped_by_caller(std::move(input.trace), frames);
+    const auto frames = arguments.parsed("--caller", parse_frames).value_or(0);
+    try {
+        if (input.selection.region) {
+            input.trace = narrowed_to_region(std::move(input.trace), *input.selection.region);
+        }
+        if (frames > 0) {
+            input.trace = grouped_by_caller(std::move(input.trace), frames);
+        }
+    } catch (const Error& error) {
+        throw Error(error.kind(), arguments.values(positional).front() + ": " + error.what());
     }
     return input;
 }

@@ -17,6 +17,10 @@ constexpr std::size_t most_knots = 1U << 19;  // of all hosts together
 /// Each piece is fitted to the tightest gathering of so many stretches of it, to begin with.
 constexpr unsigned stretches_shift = 1;
 
+std::int64_t whole(double ns) {
+    return std::isfinite(ns) ? std::llround(std::clamp(ns, -1e17, 1e17)) : 0;
+}
+
 std::int64_t local_time_of(std::span<const Stay> stays) {
     const Stay stay = stays.front();
     return stay.first_out != never ? stay.first_out : stay.last_in;
@@ -129,8 +133,7 @@ private:
         constexpr int most_rounds = 20;
         for (int round = 0; round < most_rounds; ++round) {
             const double slack_ns = solve_for(fit);
-            const auto too_tight_ns =
-                static_cast<std::int64_t>(slack_ns - std::abs(slack_ns) * 0.75);
+            const std::int64_t too_tight_ns = whole(slack_ns - std::abs(slack_ns) * 0.75);
             if (fit.pillars.empty() || (slack_ns < 0 && !is_last) ||
                 !add_pillars(fit, chosen, too_tight_ns, true)) {
                 break;
@@ -215,9 +218,6 @@ private:
     }
 
     static void change(ClockSetting& setting, std::span<const double> changes, unsigned shift) {
-        const auto whole = [](double ns) {
-            return std::isfinite(ns) ? std::llround(std::clamp(ns, -1e17, 1e17)) : 0;
-        };
         const std::int64_t most_rise = whole(std::ldexp(most_drift, static_cast<int>(shift)));
         const Correction& old = setting.correction;
         Correction changed{{0}, shift};

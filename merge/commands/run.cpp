@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <random>
 
@@ -9,6 +10,7 @@
 #include "merge/cli/command.hpp"
 #include "merge/cli/console.hpp"
 #include "merge/engine/publish.hpp"
+#include "merge/engine/team.hpp"
 #include "merge/engine/wall_time.hpp"
 #include "merge/launch/harvest.hpp"
 #include "merge/launch/launchers.hpp"
@@ -69,6 +71,11 @@ int trace_job(Invocation invocation, const Harvest& harvest) {
 
 int run_job(const Arguments& arguments) {
     Invocation invocation{arguments.values("COMMAND"), {}};
+    if (launching_mpi() != nullptr &&
+        std::none_of(invocation.words.begin(), invocation.words.end(), is_launcher)) {
+        throw Error(ErrorKind::usage,
+                    "the launcher goes after 'run', as in: mpitap run -- mpiexec -n 4 ./app");
+    }
     for (const Setting& setting : all_settings) {
         invocation.variables[setting.variable] = value_of(setting, arguments);
     }

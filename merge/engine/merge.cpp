@@ -47,6 +47,12 @@ void note_findings(const Written& written, Job& job) {
     if (job.launch && job.launch->end_ns) {
         job.launch->end_ns = std::max(*job.launch->end_ns, job.duration_ns);
     }
+    // A job that hangs goes on without any sign of life.
+    for (const RankInfo& rank : job.ranks) {
+        if (rank.present && rank.farewell.ending == Ending::unknown && !rank.end_lost) {
+            job.duration_ns = std::max(job.duration_ns, seen_until(job, rank).value_or(0));
+        }
+    }
 }
 
 /// Makes a file-size limit an error like a full disk, instead of the end of the process.

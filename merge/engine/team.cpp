@@ -67,20 +67,27 @@ std::unique_ptr<Team> load_team(const char* mpi) {
 
 std::unique_ptr<Team> work_alone() { return std::make_unique<Alone>(); }
 
-std::unique_ptr<Team> join_launched_team() {
+const char* launching_mpi() {
     for (const Launcher& launcher : launchers) {
         const char* const size = std::getenv(launcher.size_variable);
         if (size != nullptr && std::strtol(size, nullptr, 10) > 1) {
-            std::unique_ptr<Team> team = load_team(launcher.mpi);
-            if (team->size() == 1) {
-                throw Error(ErrorKind::system,
-                            "this launcher does not go with the MPI that mpitap was built with; "
-                            "use that MPI's mpiexec, or none");
-            }
-            return team;
+            return launcher.mpi;
         }
     }
-    return work_alone();
+    return nullptr;
+}
+
+std::unique_ptr<Team> join_launched_team() {
+    if (launching_mpi() == nullptr) {
+        return work_alone();
+    }
+    std::unique_ptr<Team> team = load_team(launching_mpi());
+    if (team->size() == 1) {
+        throw Error(ErrorKind::system,
+                    "this launcher does not go with the MPI that mpitap was built with; "
+                    "use that MPI's mpiexec, or none");
+    }
+    return team;
 }
 
 }  // namespace mpitap

@@ -40,6 +40,9 @@ public:
 
 std::unique_ptr<Team> work_alone();
 
+/// Null unless a launcher started this process as one of several.
+const char* launching_mpi();
+
 /// The ranks that a launcher started, if it started several; else this process alone. Only then
 /// is any MPI loaded.
 std::unique_ptr<Team> join_launched_team();

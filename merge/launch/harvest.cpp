@@ -51,6 +51,11 @@ void explain_empty_trace(const Harvest& harvest) {
         notice(
             fmt::format("nothing was traced; the command returned {}, perhaps before any MPI call",
                         *harvest.note.exit_status));
+        constexpr int not_executable = 126;
+        constexpr int not_found = 127;
+        if (harvest.note.exit_status == not_executable || harvest.note.exit_status == not_found) {
+            return;
+        }
     } else {
         notice("nothing was traced");
     }

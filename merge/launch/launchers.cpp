@@ -20,12 +20,6 @@ std::string setting(const char* name, const char* fallback = "") {
     return value == nullptr || *value == 0 ? fallback : value;
 }
 
-bool is_launcher(const std::string& word) {
-    const std::string name = std::filesystem::path(word).filename();
-    return name.starts_with("mpiexec") || name.starts_with("mpirun") || name == "orterun" ||
-           name == "srun";
-}
-
 bool is_program(const std::string& word) {
     const auto is_executable = [](const std::string& path) {
         std::error_code ignored;
@@ -147,6 +141,12 @@ private:
 };
 
 }  // namespace
+
+bool is_launcher(const std::string& word) {
+    const std::string name = std::filesystem::path(word).filename();
+    return name.starts_with("mpiexec") || name.starts_with("mpirun") || name == "orterun" ||
+           name == "srun";
+}
 
 void forward_variables(Invocation& invocation) {
     Forwarder forwarder(invocation);

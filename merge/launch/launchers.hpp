@@ -5,6 +5,8 @@
 
 namespace mpitap {
 
+bool is_launcher(const std::string& word);
+
 /// Has Hydra, Open MPI and srun pass on the invocation's variables. That is done through the
 /// environment, so that it works inside scripts too; the command changes only where one of the
 /// launcher's own options would override it.

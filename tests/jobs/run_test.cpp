@@ -6,6 +6,8 @@
 
 using namespace mpitap::test;
 using Catch::Contains;
+#include "merge/engine/open_trace.hpp"
+
 namespace fs = std::filesystem;
 
 namespace {
@@ -62,10 +64,28 @@ TEST_CASE("run keeps the ranks' files while a binary is missing, so its lines ar
         return run_successfully({Words{utility_path()} + words, {}, job.folder().path()});
     };
     fs::copy(program, job.folder() / "app");
-    CHECK_THAT(utility({"run", "--", "sh", "-c", "./app && rm app"}).err, Contains("offsets"));
+    CHECK_THAT(
+        utility({"run", "--", "sh", "-c", "./app " + job.spec().arguments.at(0) + " && rm app"})
+            .err,
+        Contains("offsets"));
     fs::copy(program, job.folder() / "app");
     utility({"merge"});
     CHECK_THAT(utility({"dump", "app.mpitap"}).out, Contains("ring.c:"));
+}
+
+TEST_CASE("a job that run saw die lasts until then") {
+    const MpiJob job({.program = "endings", .arguments = {"segfault"}, .ranks = 3});
+    write_file(job.folder() / "go", "");
+    run(under_run(job, {"-o", "dead.mpitap"}));
+    const auto trace = mpitap::open_trace(job.folder() / "dead.mpitap");
+    CHECK(trace->job().duration_ns == trace->job().launch.value().end_ns);
+}
+
+TEST_CASE("run under a launcher says which goes first") {
+    const Outcome outcome =
+        run({{"mpiexec.mpich", "-n", "2", utility_path(), "run", "--", "true"}});
+    CHECK(outcome.status == 2);
+    CHECK_THAT(outcome.err, Contains("mpitap run -- mpiexec"));
 }
 
 TEST_CASE("run leaves input, output, status and other preloads alone") {

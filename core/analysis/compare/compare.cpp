@@ -22,6 +22,8 @@ Number time_per_rank(const CallProfile* call, const ProfiledRun& run) {
     return call == nullptr ? 0 : call->statistics.exclusive_ns.total() / run.ranks();
 }
 
+Number mean_unseen(const ProfiledRun& run) { return run.profile.efficiency.unseen_ns.mean(); }
+
 std::string more_or_less(Number time_ns) {
     return readable_duration(std::abs(time_ns)) + (time_ns < 0 ? " less" : " more");
 }
@@ -91,6 +93,9 @@ public:
             add("max_outside", "Outside MPI, busiest rank", a.outside_ns.max(), b.outside_ns.max());
             add("total_outside", "Outside MPI, all ranks", a.outside_ns.total(),
                 b.outside_ns.total());
+            if (mean_unseen(a_) + mean_unseen(b_) > 0) {
+                add("mean_unseen", "Not recorded, mean rank", mean_unseen(a_), mean_unseen(b_));
+            }
         }
         return table;
     }
@@ -192,14 +197,20 @@ private:
         if (a_ns == 0 || b_ns == 0) {
             return "One of the runs has no time to compare.";
         }
+        for (const auto& [name, run] : {std::pair("A", &a_), std::pair("B", &b_)}) {
+            if (job_ending(run->job).state != JobState::finished) {
+                return fmt::format("{} did not finish, so the times do not say which is faster.",
+                                   name);
+            }
+        }
         std::string text =
             std::abs(b_ns - a_ns) <= noise * a_ns
                 ? "B takes about as long as A."
                 : fmt::format("B is {}: it takes {} {} time.", b_ns > a_ns ? "slower" : "faster",
                               readable_percent(std::abs(b_ns - a_ns) / a_ns),
                               b_ns > a_ns ? "more" : "less");
-        if (!calls_known()) {
-            return text;
+        if (!calls_known() || std::abs(mean_unseen(a_) - mean_unseen(b_)) > noise * a_ns) {
+            return calls_known() ? text + " Different parts of the runs were recorded." : text;
         }
         const Efficiency& a = a_.profile.efficiency;
         const Efficiency& b = b_.profile.efficiency;

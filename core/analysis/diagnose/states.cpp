@@ -38,9 +38,7 @@ public:
     RankState state_of(std::int32_t rank) {
         const RankInfo& known = job_.ranks[rank];
         RankState state;
-        const std::optional<std::int64_t> end = known.running ? job_.observed_ns
-                                                : job_.launch ? job_.launch->end_ns
-                                                              : std::nullopt;
+        const std::optional<std::int64_t> end = seen_until(job_, known);
         state.until_ns = std::max(end.value_or(job_.duration_ns), known.last_ns);
         state.until_is_exact = end.has_value();
         for (const std::uint32_t thread : last_calls_.threads_of(rank)) {
@@ -98,9 +96,8 @@ private:
     /// Whether its silence since the last poll is like those between its polls.
     [[nodiscard]] bool still_polls(std::int32_t rank, const ThreadEnd& end,
                                    std::int64_t last_poll_ns) const {
-        const std::int64_t now = job_.ranks[rank].running
-                                     ? job_.observed_ns.value_or(job_.duration_ns)
-                                     : job_.duration_ns;
+        const std::int64_t now =
+            job_.ranks[rank].running ? job_.observed_ns.value_or(last_sign_ns_) : last_sign_ns_;
         const auto span = static_cast<double>(last_poll_ns - end.polling_since_ns);
         const double descheduled = std::clamp(span, 1e8, 3e9);
         return end.poll_count > 1 && static_cast<double>(now - last_poll_ns) <=
@@ -200,6 +197,7 @@ private:
     }
 
     const Job& job_;
+    std::int64_t last_sign_ns_ = std::ranges::max(job_.ranks, {}, &RankInfo::last_ns).last_ns;
     const LastCalls& last_calls_;
     const RegionStacks& regions_;
     NeedFinder needs_;

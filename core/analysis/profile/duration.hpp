@@ -11,7 +11,7 @@ inline std::int64_t clipped(std::int64_t time_ns, Window window) {
     return std::min(std::max(time_ns, window.from_ns), window.to_ns);
 }
 
-/// A call that never returned lasts to the job's last sign of life, unless it ended its process.
+/// A call that never returned lasts to the job's end, unless it ended its process.
 inline std::int64_t known_end(const Record& head, const Job& job) {
     if (head.returned()) {
         return head.end;

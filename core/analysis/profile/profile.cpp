@@ -23,6 +23,7 @@ constexpr std::size_t most_open_receives = 1U << 21;
 struct RankState {
     RankClock clock;
     bool selected = false;
+    bool is_blocked = false;  // in a call that never returns
     tsl::robin_map<std::uint64_t, Tally*, IntegerHash> tally_of_receive{};
 };
 
@@ -49,7 +50,12 @@ bool learns_its_bytes_later(const Record& posting) {
 class Profiler::State {
 public:
     State(const Job& job, const Selection& selection)
-        : job_(job), window_(selection.window), tallies_(job), stacks_(job.ranks.size()) {
+        : job_(job),
+          window_(selection.window),
+          is_narrowed_(selection.ranks || selection.region || window_.from_ns > 0 ||
+                       window_.to_ns != never),
+          tallies_(job),
+          stacks_(job.ranks.size()) {
         if (selection.region) {
             region_.emplace(job, *selection.region);
         }
@@ -75,6 +81,7 @@ public:
             }
         }
         profile.notices = notices(profile);
+        profile.is_narrowed = is_narrowed_;
         return profile;
     }
 
@@ -133,7 +140,10 @@ private:
                 add_bytes(rank, head, tally);
             }
         }
-        open_calls_ += head.returned() || head.call == Call::Abort ? 0 : 1;
+        if (!head.returned() && head.call != Call::Abort) {
+            ++open_calls_;
+            rank.is_blocked = true;
+        }
 
         CallStack& stack = stacks_(event.rank, event.thread);
         if (!head.is(flags::nested)) {
@@ -183,6 +193,12 @@ private:
             efficiency.elapsed_ns = std::max(efficiency.elapsed_ns, recorded_ns);
             efficiency.outside_ns.add(rank, own.time.outside_ns);
             efficiency.mpi_ns.add(rank, own.time.mpi_ns);
+            const RankInfo& life = job_.ranks[rank];
+            const std::int64_t silent_ns =
+                life.farewell.ending == Ending::finalized || ranks_[rank].is_blocked
+                    ? 0
+                    : clipped(job_.duration_ns, window_) - clipped(life.last_ns, window_);
+            efficiency.unseen_ns.add(rank, own.time.paused_ns + own.time.lost_ns + silent_ns);
         }
         profile.ranks.push_back(own);
     }
@@ -217,15 +233,16 @@ private:
                             describe_ranks(paused)));
         }
         if (open_calls_ > 0) {
-            sentences.push_back(
-                fmt::format("{} never returned, and {} up to the job's last sign of life.",
-                            counted(open_calls_, "call"), open_calls_ == 1 ? "counts" : "count"));
+            sentences.push_back(fmt::format("{} never returned, and {} up to the job's end.",
+                                            counted(open_calls_, "call"),
+                                            open_calls_ == 1 ? "counts" : "count"));
         }
         return sentences;
     }
 
     const Job& job_;
     Window window_;
+    bool is_narrowed_;
     std::optional<RegionFilter> region_;
     Tallies tallies_;
     std::vector<RankState> ranks_;

@@ -41,9 +41,21 @@ struct Efficiency {
     Spread outside_ns;
     Spread mpi_ns;
 
-    [[nodiscard]] Cell load_balance() const { return ratio(outside_ns.mean(), outside_ns.max()); }
-    [[nodiscard]] Cell communication() const { return ratio(outside_ns.max(), elapsed_ns); }
-    [[nodiscard]] Cell parallel() const { return ratio(outside_ns.mean(), elapsed_ns); }
+    Spread
+        unseen_ns;  // paused, lost, or after the last sign of life of a rank that did not finalize
+
+    /// Else a rank that was seen less would seem to have less work.
+    [[nodiscard]] bool ranks_compare() const {
+        return 10 * (unseen_ns.max() - unseen_ns.min()) <= elapsed_ns;
+    }
+    [[nodiscard]] Cell load_balance() const { return share(outside_ns.mean(), outside_ns.max()); }
+    [[nodiscard]] Cell communication() const { return share(outside_ns.max(), elapsed_ns); }
+    [[nodiscard]] Cell parallel() const { return share(outside_ns.mean(), elapsed_ns); }
+
+private:
+    [[nodiscard]] Cell share(Spread::Number part, Spread::Number whole) const {
+        return ranks_compare() ? ratio(part, whole) : Cell();
+    }
 };
 
 struct EfficiencyFigure {
@@ -61,6 +73,7 @@ struct Profile {
     std::vector<RankProfile> ranks;  // those that were selected and left files
     std::int64_t elapsed_ns = 0;     // the longest of any rank
     Efficiency efficiency;
+    bool is_narrowed = false;  // to some ranks, times or regions
     // The costliest first, but init and finalize last.
     std::vector<CallProfile> calls;
     std::vector<CallProfile> sites;

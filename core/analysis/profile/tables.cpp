@@ -134,9 +134,12 @@ Table efficiency_table(const Efficiency& efficiency) {
         fmt::format("even the busiest rank loses {}",
                     readable_duration(efficiency.elapsed_ns - outside.max()))};
     for (const EfficiencyFigure& figure : efficiency_figures) {
-        table.rows.push_back({std::string(figure.key), std::string(figure.name),
-                              (efficiency.*figure.value)(),
-                              outside.ranks() > 0 ? Cell(meanings[table.rows.size()]) : Cell()});
+        table.rows.push_back(
+            {std::string(figure.key), std::string(figure.name), (efficiency.*figure.value)(),
+             !efficiency.ranks_compare()
+                 ? Cell(std::string("unknown: the ranks were seen for different times"))
+             : outside.ranks() > 0 ? Cell(meanings[table.rows.size()])
+                                   : Cell()});
     }
     return table;
 }

@@ -94,7 +94,7 @@ void RegionTimer::follow_nesting(const Event& event, Thread& thread, const Visit
 void RegionTimer::close(std::int32_t rank, std::uint32_t number, RegionInstance instance,
                         const Visitor& visit) {
     Thread& thread = threads_(rank, number);
-    const Frame& frame = thread.frames[--thread.depth];
+    Frame& frame = thread.frames[--thread.depth];
     const Window window = selection_.window;
     if (!frame.selected || instance.begin_ns > window.to_ns || instance.end_ns < window.from_ns) {
         return;
@@ -108,6 +108,13 @@ void RegionTimer::close(std::int32_t rank, std::uint32_t number, RegionInstance 
     if (thread.depth > 0) {
         thread.frames[thread.depth - 1].children_ns += time_ns;
     }
+    if (const std::int64_t whole_ns = instance.end_ns - instance.begin_ns; span_ns < whole_ns) {
+        for (NamedValue& value : frame.values) {
+            value.value *= value.is_parameter
+                               ? 1
+                               : static_cast<double>(span_ns) / static_cast<double>(whole_ns);
+        }
+    }
     visit({rank, number, instance, time_ns, frame.children_ns, mpi_ns, paused_ns, frame.values});
 }
 
@@ -118,7 +125,7 @@ void RegionTimer::add_value(const Event& event, Thread& thread) {
         first = first < 0 ? given.name : first;
         return;
     }
-    if (given.name < 0 || (!given.is_parameter && !selection_.window.overlaps(*event.head))) {
+    if (given.name < 0) {
         return;
     }
     const auto before = [](const NamedValue& a, const NamedValue& b) {

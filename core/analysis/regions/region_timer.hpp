@@ -17,7 +17,8 @@ struct NamedValue {
     double value = 0;
 };
 
-/// Times are within the selected window, and leave out pauses and the thread's flushes.
+/// Times are within the selected window, and leave out pauses and the thread's flushes. Where the
+/// window cuts an instance, it cuts its counters in proportion.
 struct TimedRegion {
     std::int32_t rank = 0;
     std::uint32_t thread = 0;

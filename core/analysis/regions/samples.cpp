@@ -43,10 +43,15 @@ std::vector<std::string> region_samples(const Trace& trace, const Selection& sel
                                         const std::function<void(const Table&)>& visit) {
     const Job& job = trace.job();
     std::vector<bool> used(2 * job.names.size());
-    RegionTimer survey(job, selection);
+    // A sample is a whole instance, also where the window cuts it.
+    const Selection uncut{{}, selection.ranks, selection.region};
+    const auto is_wanted = [&](const TimedRegion& timed) {
+        return selection.window.overlaps({timed.instance.begin_ns, timed.instance.end_ns});
+    };
+    RegionTimer survey(job, uncut);
     survey.run(trace, [&](const TimedRegion& timed) {
         for (const NamedValue& value : timed.values) {
-            used[slot_of(value)] = true;
+            used[slot_of(value)] = used[slot_of(value)] || is_wanted(timed);
         }
     });
 
@@ -56,8 +61,11 @@ std::vector<std::string> region_samples(const Trace& trace, const Selection& sel
         table.columns.push_back({key, key});
     }
     const std::vector<std::size_t> positions = add_columns(job, used, table);
-    RegionTimer timer(job, selection, survey.stacks().misnamed_ends());
+    RegionTimer timer(job, uncut, survey.stacks().misnamed_ends());
     timer.run(trace, [&](const TimedRegion& timed) {
+        if (!is_wanted(timed)) {
+            return;
+        }
         if (table.rows.size() * table.columns.size() >= cells_per_table) {
             visit(table);
             table.rows.clear();

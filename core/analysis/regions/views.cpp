@@ -97,6 +97,8 @@ RegionFilter::RegionFilter(const Job& job, const std::string& region)
     if (!can_match()) {
         exact_ = false;
         wanted_ = comparable(region);
+        wanted_.erase(wanted_.find_last_not_of('/') + 1);
+        wanted_.erase(0, wanted_.find_first_not_of('/'));
     }
 }
 
@@ -105,10 +107,19 @@ std::string RegionFilter::comparable(const std::string& text) const {
 }
 
 bool RegionFilter::can_match() const {
-    return std::any_of(job_.names.begin(), job_.names.end(), [&](const std::string& name) {
-        return ends_with_names(wanted_, comparable(name)) ||
-               ends_with_names(comparable(name), wanted_);
-    });
+    // Whether the text up to each place could be the end of a path.
+    std::vector<bool> fits(wanted_.size() + 1);
+    for (std::size_t end = 0; end <= wanted_.size(); ++end) {
+        const std::string head = wanted_.substr(0, end);
+        const auto is_last_name = [&](const std::string& given) {
+            const std::string name = comparable(given);
+            return ends_with_names(name, head) ||
+                   (head.ends_with("/" + name) && fits[end - name.size() - 1]);
+        };
+        fits[end] = (end == wanted_.size() || wanted_[end] == '/') &&
+                    std::any_of(job_.names.begin(), job_.names.end(), is_last_name);
+    }
+    return fits.back();
 }
 
 bool RegionFilter::feed(const Event& event) {
@@ -126,9 +137,9 @@ bool RegionFilter::feed(const Event& event) {
 
 std::unique_ptr<Trace> narrowed_to_region(std::unique_ptr<Trace> trace, const std::string& region) {
     if (!RegionFilter(trace->job(), region).can_match()) {
-        throw Error(ErrorKind::usage,
-                    fmt::format("the trace has no region '{}'; 'mpitap regions' lists those it has",
-                                region));
+        throw Error(
+            ErrorKind::usage,
+            fmt::format("it has no region '{}'; 'mpitap regions' lists those it has", region));
     }
     return std::make_unique<RegionView>(std::move(trace), region);
 }
@@ -152,10 +163,9 @@ std::unique_ptr<Trace> grouped_by_caller(std::unique_ptr<Trace> trace, std::size
     const std::vector<Site>& sites = trace->job().sites;
     if (std::all_of(sites.begin(), sites.end(),
                     [](const Site& site) { return site.caller == no_site; })) {
-        throw Error(
-            ErrorKind::usage,
-            fmt::format("the trace has no callers; record them with 'mpitap run --callers {}'",
-                        frames + 1));
+        throw Error(ErrorKind::usage,
+                    fmt::format("it has no callers; record them with 'mpitap run --callers {}'",
+                                frames + 1));
     }
     return std::make_unique<CallerView>(std::move(trace), frames);
 }

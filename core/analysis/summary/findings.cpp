@@ -46,7 +46,9 @@ std::string site_of_most_waiting(const Job& job, const Profile& profile) {
             found = &site;
         }
     }
-    return found == nullptr ? "" : job.sites[found->site].location;
+    return !is_worth_fixing(rounded(most), profile.efficiency.elapsed_ns)
+               ? ""
+               : job.sites[found->site].location;
 }
 
 /// Uneven work that is not already told as the cause of some waits.
@@ -65,7 +67,7 @@ std::optional<Finding> imbalance(const Job& job, const Profile& profile,
                                 outside.min_rank(), readable_duration(outside.min())),
         .site = site_of_most_waiting(job, profile),
         .saving_ns = rounded(outside.max() - outside.mean()),
-        .command = "waits",
+        .command = "summary --table ranks --all",
         .rank = outside.max_rank(),
         .moment_ns = std::nullopt};
 }
@@ -96,11 +98,15 @@ Finding costly_site(const Job& job, const CallProfile& site) {
     }
     const double each_ns = static_cast<double>(statistics.exclusive_ns.total()) / calls;
     if (bytes > 0 && each_ns > slowest_network.time_ns(bytes)) {
-        return finding("stall",
-                       fmt::format("{} At {} each, that is waiting, not transfer: check whether "
-                                   "ranks share cores with each other or with other processes.",
-                                   size, readable_duration(each_ns)),
-                       "waits");
+        return finding(
+            "stall",
+            fmt::format(
+                "{} At {} each, that is waiting, not transfer: {}.", size,
+                readable_duration(each_ns),
+                records_all_ranks(job)
+                    ? "check whether ranks share cores with each other or with other processes"
+                    : "the cause may be a rank that was not recorded"),
+            "waits");
     }
     if (bytes >= small_bytes) {
         return finding("data_volume", size + " Send less, or overlap it with work.", "traffic");
@@ -160,10 +166,12 @@ void add_costly_sites(const Job& job, const Profile& profile, std::vector<Findin
 std::vector<Finding> top_findings(const Job& job, const Profile& profile,
                                   std::vector<Finding> others) {
     std::vector<Finding> chosen = std::move(others);
-    if (auto finding = imbalance(job, profile, chosen)) {
-        chosen.push_back(std::move(*finding));
+    if (profile.efficiency.ranks_compare()) {
+        if (auto finding = imbalance(job, profile, chosen)) {
+            chosen.push_back(std::move(*finding));
+        }
+        add_costly_sites(job, profile, chosen);
     }
-    add_costly_sites(job, profile, chosen);
     sort_findings(chosen);
     if (auto finding = unfinished(job)) {
         chosen.insert(chosen.begin(), std::move(*finding));

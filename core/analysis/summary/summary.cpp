@@ -74,9 +74,15 @@ std::string without_findings(const Job& job, const Profile& profile) {
         profile.calls.front().is_start_or_end()) {
         return "None: no MPI call between init and finalize was recorded here.";
     }
+    if (!efficiency.ranks_compare()) {
+        return "None in what was recorded; --from and --to can choose a time when all ranks were.";
+    }
     if (efficiency.outside_ns.mean() < healthy_efficiency * efficiency.elapsed_ns) {
         return fmt::format("No single cause stands out among the {} that a rank spends in MPI.",
                            readable_duration(efficiency.mpi_ns.mean()));
+    }
+    if (profile.is_narrowed) {
+        return "None in this selection, which may still hold up the rest of the job.";
     }
     const bool paused =
         std::any_of(profile.ranks.begin(), profile.ranks.end(),

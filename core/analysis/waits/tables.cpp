@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/analysis/findings.hpp"
+#include "core/analysis/job_state.hpp"
 #include "core/analysis/profile/statistics.hpp"
 #include "core/analysis/waits/report.hpp"
 #include "core/support/units.hpp"
@@ -211,6 +212,15 @@ Table path_by_time(const Outcome& outcome) {
     return table;
 }
 
+const char* all_clear(const Job& job) {
+    if (job_ending(job).state != JobState::finished) {
+        return "No wait that ended; 'mpitap diagnose' shows who still waits for whom.";
+    }
+
+    return records_all_ranks(job) ? "Nothing: no rank holds the others up for long."
+                                  : "Nothing among the ranks that were recorded.";
+}
+
 }  // namespace
 
 std::vector<Table> tables_of(const Outcome& outcome) {
@@ -219,8 +229,7 @@ std::vector<Table> tables_of(const Outcome& outcome) {
          {by_rank, by_site, by_origin, path_by_code, path_by_rank, path_by_time}) {
         tables.push_back(make(outcome));
     }
-    tables.push_back(findings_table("wait_findings", findings_of(outcome),
-                                    "Nothing: no rank holds the others up for long."));
+    tables.push_back(findings_table("wait_findings", findings_of(outcome), all_clear(outcome.job)));
     return tables;
 }
 

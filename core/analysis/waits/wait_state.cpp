@@ -8,8 +8,10 @@ namespace {
 
 /// A loop that leaves MPI for less than this between polls has no work to do.
 constexpr std::int64_t idle_gap_ns = 2'000;
-/// Likewise between its last failed poll and the call that ends it.
+/// Likewise between its last failed poll and the call that ends it. A long loop may lose its core
+/// just then, so it gets a share of its length.
 constexpr std::int64_t idle_tail_ns = 50'000;
+constexpr std::int64_t loop_per_tail = 10;
 
 /// Polls are taken to be spread evenly from `start` to `end`.
 std::int64_t part_within(std::int64_t inside, std::int64_t start, std::int64_t end, Window window) {
@@ -63,7 +65,8 @@ bool spins(const Operation& op) {
     }
     const Polls& polls = *op.polls;
     const std::int64_t outside = polls.last.end - polls.last.start - polls.last_inside;
-    return op.completion.start - polls.last.end <= idle_tail_ns &&
+    return op.completion.start - polls.last.end <=
+               std::max(idle_tail_ns, (polls.last.end - polls.last.start) / loop_per_tail) &&
            (outside <= polls.last_inside || outside / polls.last_repeats <= idle_gap_ns);
 }
 

@@ -79,7 +79,9 @@ inline const Operation* longest_wait(Operations operations) {
     std::int64_t most = 0;
     for (const Operation* op : operations) {
         const std::int64_t time_ns = wait_of(*op).total();
-        if (time_ns > most) {
+        // A send may have left long ago, but a receive surely waited.
+        if (time_ns > most || (time_ns == most && longest != nullptr &&
+                               longest->side == Side::send && op->side == Side::receive)) {
             most = time_ns;
             longest = op;
         }

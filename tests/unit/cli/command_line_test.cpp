@@ -82,6 +82,8 @@ TEST_CASE("an export goes to its default name, a pipe, or a folder that is new")
     CHECK(mpitap({"export", "a.mpitap", "--format", "chrome"}).status == 0);
     CHECK(mpitap({"export", "a.mpitap", "--format", "chrome", "-o", "-"}).out ==
           test::read_file(mpitap.folder / "a.json"));
+    CHECK_THAT(mpitap({"export", "a.mpitap", "--format", "chrome"}).err,
+               Contains("wrote a-2.json"));
     CHECK(mpitap({"export", "a.mpitap", "--format", "otf2", "-o", "out/"}).status == 0);
     CHECK_FALSE(test::read_file(mpitap.folder / "out/traces.otf2").empty());
     CHECK_THAT(mpitap({"export", "a.mpitap", "--format", "otf2", "-o", "out"}).err,

@@ -55,6 +55,14 @@ TEST_CASE("runs of different widths compare by their mean rank") {
     CHECK(row_in(result, "times", "figure", "total_outside").whole("change_ns") == 200);
 }
 
+TEST_CASE("a run that died early is not called faster") {
+    TraceBuilder died(2);
+    died.init(0, 0);
+    died.rank(0).send(10, 20, 1);
+    const Result result = compared(run(2, 1000, {{"a.c:1", "f"}}), died.build());
+    CHECK(row_in(result, "verdict").text("sentence").starts_with("B did not finish"));
+}
+
 TEST_CASE("sites are paired after their lines have moved") {
     const Result result = compared(run(2, 1000,
                                        {{"old/a.c:10", "f", 1},

@@ -201,6 +201,21 @@ TEST_CASE("ranks without calls on record stay out of the figures") {
     CHECK(row_in(summarize(*job.build()), "job").unknown("parallel_efficiency"));
 }
 
+TEST_CASE("ranks that were paused for different times are not called uneven") {
+    constexpr std::int64_t second = 1'000'000'000;
+    TraceBuilder job(2);
+    job.init(0, 0);
+    job.rank(1).pause(second);
+    job.rank(1).resume(9 * second);
+    job.finalize(10 * second, 10 * second);
+    const Result result = summarize(*job.build(), {}, "trace");
+    CHECK(row_in(result, "job").unknown("load_balance"));
+    CHECK(table_in(result, "findings").rows.empty());
+    CHECK(
+        row_in(summarize(*job.build(), between(0, second), "trace"), "job").real("load_balance") ==
+        1);
+}
+
 TEST_CASE("bytes belong to the call that posts them") {
     TraceBuilder job = running(2);
     const RankBuilder rank = job.rank(0);

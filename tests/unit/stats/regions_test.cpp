@@ -87,6 +87,30 @@ TEST_CASE("ranks may tie and have different trees") {
           "all 1 300 300, io 1 50 50");
 }
 
+TEST_CASE("a window cuts counters in proportion, and leaves samples whole") {
+    TraceBuilder job(1);
+    job.rank(0).begin(0, "solve");
+    job.rank(0).count(1000, "flops", 4000);
+    job.rank(0).end(1000, "solve");
+    job.rank(0).region(2000, 3000, "solve");
+    const Selection selection{{GENERATE(0, 900), 1100}, {}};
+    CHECK(row_in(regions_of(*job.build(), selection), "rates").real("gflops_per_s") == Approx(4));
+    Result samples;
+    region_samples(*job.build(), selection, [&](const Table& table) { samples.tables = {table}; });
+    CHECK(samples.tables.at(0).rows.size() == 1);
+    CHECK(row_in(samples, "samples").whole("time_ns") == 1000);
+    CHECK(row_in(samples, "samples").real("flops") == 4000);
+}
+
+TEST_CASE("a region's path may have slashes around it, but no unknown name") {
+    TraceBuilder job(1);
+    job.rank(0).region(0, 100, "step");
+    job.rank(0).region(10, 30, "I/O");
+    CHECK(tree_of(regions_of(*narrowed_to_region(job.build(), "/step/i/o/"))) ==
+          "step/I/O 1 20 20");
+    CHECK_THROWS_WITH(narrowed_to_region(job.build(), "stop/I/O"), Catch::Contains("no region"));
+}
+
 TEST_CASE("counters give rates for each rank and for the job") {
     TraceBuilder job(2);
     for (const std::int32_t number : {0, 1}) {

@@ -110,6 +110,13 @@ TEST_CASE("a late receiver is charged to a send that had not returned") {
     CHECK(waits_of(job) == Lines{"late_receiver 0 40 1", "late_receiver 0 25 1"});
 }
 
+TEST_CASE("a Sendrecv with a late partner waits for its sender") {
+    TraceBuilder job(2);
+    job.rank(0).sendrecv(10, 60, 1, 1);
+    job.rank(1).sendrecv(50, 60, 0, 0);
+    CHECK(waits_of(job) == Lines{"late_sender 0 40 1"});
+}
+
 TEST_CASE("each collective waits for those that it needs") {
     CHECK(waits_of(staggered(Call::Barrier)) ==
           Lines{"wait_at_barrier 0 60 3", "wait_at_barrier 2 50 3", "wait_at_barrier 1 30 3"});
@@ -229,7 +236,7 @@ TEST_CASE("the path follows a spinning rank to its partner, but not a working on
         TraceBuilder job(2);
         job.init(0, 0);
         const Posted request = job.rank(0).irecv(1, 2, 1);
-        job.rank(0).polls(10, 100 * ms, repeats, ms, {request});
+        job.rank(0).polls(10, 99 * ms, repeats, ms, {request});  // and then it loses its core
         job.rank(1).send(100 * ms - 5, 100 * ms - 4, 0);
         job.rank(0).wait(100 * ms + 1, 100 * ms + 2, {request}).as(Call::Test);
         job.finalize(100 * ms + 3, 100 * ms + 4);

@@ -45,6 +45,9 @@ struct InTimeOrder : Analysis {
 std::vector<Cell> exact_cells(const Result& result) {
     std::vector<Cell> cells;
     for (const Table& table : result.tables) {
+        if (table.key == "critical_segments") {
+            continue;  // a sketch, whose cuts depend on when the path was summed
+        }
         for (const std::vector<Cell>& row : table.rows) {
             std::copy_if(row.begin(), row.end(), std::back_inserter(cells),
                          [](const Cell& cell) { return !std::holds_alternative<double>(cell); });
