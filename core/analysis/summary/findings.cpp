@@ -166,7 +166,8 @@ void add_costly_sites(const Job& job, const Profile& profile, std::vector<Findin
 std::vector<Finding> top_findings(const Job& job, const Profile& profile,
                                   std::vector<Finding> others) {
     std::vector<Finding> chosen = std::move(others);
-    if (profile.efficiency.ranks_compare()) {
+    // In a job that hung, the costliest site is merely where it stopped.
+    if (profile.efficiency.ranks_compare() && !unfinished(job)) {
         if (auto finding = imbalance(job, profile, chosen)) {
             chosen.push_back(std::move(*finding));
         }
