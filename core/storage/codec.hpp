@@ -1,4 +1,5 @@
 // Packs events into compressed columns, for blocks of a rank file and chunks of a merged file.
+// The layout is in packing.hpp.
 #pragma once
 
 #include <memory>

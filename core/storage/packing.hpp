@@ -10,25 +10,23 @@
 // A head is predicted by the last head from its site, and a part by the part in the same place
 // after that head, so a loop leaves only its times. Times and values are stored by put_jittery, and
 // other numbers as LEB128 varints, zigzagged if they can be negative.
-#include "core/storage/codec.hpp"
-
-#define ZSTD_STATIC_LINKING_ONLY  // for ZSTD_c_literalCompressionMode
-#include <zstd.h>
+#pragma once
 
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <memory>
 
 #include "core/model/limits.hpp"
+#include "core/model/record.hpp"
 #include "core/support/error.hpp"
 
-namespace mpitap {
-namespace {
+namespace mpitap::packing {
 
 enum ColumnId : std::uint8_t { shapes, values, times, lanes, column_count };
 
 /// The most that one record adds to each column.
-constexpr std::array<std::size_t, column_count> worst_bytes{16, 64, 24, 10};
+inline constexpr std::array<std::size_t, column_count> worst_bytes{16, 64, 24, 10};
 
 struct PackedHeader {
     std::uint32_t records = 0;
@@ -47,14 +45,16 @@ enum Changed : std::uint8_t {
     changed_traits = 128,
 };
 
-std::uint64_t word_at(const Record& record, std::size_t offset) {
+inline std::uint64_t word_at(const Record& record, std::size_t offset) {
     std::uint64_t word = 0;
     std::memcpy(&word, reinterpret_cast<const char*>(&record) + offset, sizeof word);
     return word;
 }
 
 /// The fields from `call` on, as one number.
-std::uint64_t traits_of(const Record& record) { return word_at(record, offsetof(Record, call)); }
+inline std::uint64_t traits_of(const Record& record) {
+    return word_at(record, offsetof(Record, call));
+}
 
 /// In anything but the times and the request.
 [[gnu::always_inline]] inline bool differ_in_values(const Record& left, const Record& right) {
@@ -128,7 +128,7 @@ private:
 };
 
 /// Uninitialised, so that only the pages in use are resident.
-class Buffer {
+class Bytes {
 public:
     std::uint8_t* reserve(std::size_t bytes) {
         // Gives back the memory of one enormous block.
@@ -175,7 +175,7 @@ using Cursors = std::array<std::uint8_t*, column_count>;
 
 // Whether a number that jitters needs one byte or two cannot be predicted, so its lowest bit says
 // which, and there is no branch. A larger one is `escape` and then a varint.
-constexpr std::uint16_t escape = 0xffff;
+inline constexpr std::uint16_t escape = 0xffff;
 
 [[gnu::always_inline]] inline void put_jittery(std::uint8_t*& out, std::uint64_t number) {
     if (number < escape / 2) [[likely]] {
@@ -210,7 +210,7 @@ template <typename Left, typename Visit>
 }
 
 /// Special values are small and negative; this keeps them to a byte without doubling the others.
-constexpr std::uint64_t bias = -unknown_peer;
+inline constexpr std::uint64_t bias = -unknown_peer;
 
 template <typename Number>
 std::uint64_t biased(Number value) {
@@ -293,9 +293,7 @@ std::uint64_t biased(Number value) {
     return one_stream && length != 0 ? end : start;
 }
 
-[[noreturn]] void refuse() { throw Error(ErrorKind::damaged, "a block's events do not decode"); }
-
-void check_record_count(std::size_t records) {
+inline void check_record_count(std::size_t records) {
     if (records > limits::block_records) {
         throw Error(ErrorKind::limit, "a block of " + std::to_string(records) +
                                           " records is past the limit of " +
@@ -303,236 +301,4 @@ void check_record_count(std::size_t records) {
     }
 }
 
-}  // namespace
-
-struct Encoder::State {
-    std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd{ZSTD_createCCtx(), ZSTD_freeCCtx};
-    std::array<Buffer, column_count> columns;
-    Buffer packed;
-    Context context;
-    std::uint32_t event_count = 0;
-    bool in_a_hurry = false;
-
-    /// `next` gives one event after another, until they hold `records` records.
-    template <bool one_stream, typename Next>
-    std::string_view encode(std::size_t records, Next next) {
-        check_record_count(records);
-        // Indexed only by constants, so that the cursors stay in registers.
-        const auto reserve = [&](ColumnId column) {
-            return columns[column].reserve(records * worst_bytes[column] + 2);
-        };
-        Cursors out{reserve(shapes), reserve(values), reserve(times), reserve(lanes)};
-        context.reset();
-        std::uint64_t base = 0;
-        std::int32_t last_rank = 0;
-        std::uint32_t events = 0;
-        for (std::size_t done = 0; done < records; ++events) {
-            const Event event = next();
-            const Record& head = *event.head;
-            if constexpr (!one_stream) {
-                put(out[lanes],
-                    zigzag_difference(event.rank, last_rank) << 1U | (event.thread != 0 ? 1U : 0U));
-                if (event.thread != 0) {
-                    put(out[lanes], event.thread);
-                }
-                last_rank = event.rank;
-            }
-            // Loaded first and stored last, so that no load waits to learn where the times go.
-            const std::int64_t start = head.start;
-            const std::int64_t end = head.end;
-
-            const std::span<const Record> last = context.exchange(event, head.site);
-            std::uint64_t& last_request = context.last_request(event);
-            put(out[shapes], head.site + 1ULL);
-            put_fields(head, last[0], last_request, out);
-            for (std::size_t position = 1; position <= event.part_count; ++position) {
-                const Record* part = event.head + position;
-                *out[shapes]++ = 0;
-                put_fields(*part, predict_part(last, part, position), last_request, out);
-            }
-            base = put_times(start, end, base, one_stream, out[times]);
-            done += event.part_count + 1UL;
-        }
-        event_count = events;
-        // A rank whose times are this short makes calls so fast that coding them would be a tenth
-        // of the overhead.
-        in_a_hurry = one_stream && 2 * (out[times] - columns[times].data()) < 7L * events;
-        return pack(records, {out[shapes], out[values], out[times], out[lanes]});
-    }
-
-    std::string_view pack(std::size_t records, Cursors ends) {
-        PackedHeader header{.records = static_cast<std::uint32_t>(records)};
-        std::size_t capacity = sizeof header;
-        for (std::size_t column = 0; column < column_count; ++column) {
-            header.raw_bytes[column] = ends[column] - columns[column].data();
-            capacity += ZSTD_compressBound(header.raw_bytes[column]);
-        }
-        std::uint8_t* const out = packed.reserve(capacity);
-        std::size_t used = sizeof header;
-        for (std::size_t column = 0; column < column_count; ++column) {
-            if (header.raw_bytes[column] != 0) {
-                header.packed_bytes[column] =
-                    compress(static_cast<ColumnId>(column), header.raw_bytes[column], out + used,
-                             capacity - used);
-                used += header.packed_bytes[column];
-            }
-        }
-        std::memcpy(out, &header, sizeof header);
-        return {reinterpret_cast<const char*>(out), used};
-    }
-
-    std::size_t compress(ColumnId column, std::size_t bytes, void* out,
-                         std::size_t capacity) const {
-        // Times are noise: Huffman coding shrinks them, and a search for repeats only costs.
-        constexpr int hardly_search = -1000;
-        constexpr int search_briefly = -4;
-        const bool is_time = column == times;
-        ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_compressionLevel,
-                               is_time ? hardly_search : search_briefly);
-        ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_minMatch, 7);
-        ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_hashLog, is_time ? 6 : 12);
-        ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_literalCompressionMode,
-                               is_time && in_a_hurry ? ZSTD_ps_disable : ZSTD_ps_enable);
-        const std::size_t size =
-            ZSTD_compress2(zstd.get(), out, capacity, columns[column].data(), bytes);
-        if (ZSTD_isError(size) != 0) {
-            throw Error(ErrorKind::system,
-                        std::string("cannot compress: ") + ZSTD_getErrorName(size));
-        }
-        return size;
-    }
-};
-
-Encoder::Encoder() : state_(std::make_unique<State>()) {
-    if (!state_->zstd) {
-        throw std::bad_alloc();
-    }
-}
-
-Encoder::~Encoder() = default;
-
-std::string_view Encoder::encode(std::span<const Record> records) {
-    const Record* const end = records.data() + records.size();
-    return state_->encode<true>(records.size(), [next = records.data(), end]() mutable {
-        Event event{next};
-        while (++next != end && next->part != Part::head) {
-            ++event.part_count;
-        }
-        return event;
-    });
-}
-
-std::string_view Encoder::encode(std::span<const Event> events) {
-    std::size_t records = events.size();
-    for (const Event& event : events) {
-        records += event.part_count;
-    }
-    return state_->encode<false>(records, [next = events.begin()]() mutable { return *next++; });
-}
-
-std::uint32_t Encoder::last_event_count() const { return state_->event_count; }
-
-struct Decoder::State {
-    std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> zstd{ZSTD_createDCtx(), ZSTD_freeDCtx};
-    std::array<Buffer, column_count> columns;
-    Context context;
-
-    /// Zeroes follow each column, so that one check for each record keeps reads inside it.
-    static constexpr std::size_t padding = 96;
-
-    PackedHeader unpack(std::string_view packed) {
-        PackedHeader header;
-        if (packed.size() < sizeof header) {
-            refuse();
-        }
-        std::memcpy(&header, packed.data(), sizeof header);
-        packed.remove_prefix(sizeof header);
-        check_record_count(header.records);
-        for (std::size_t column = 0; column < column_count; ++column) {
-            const std::size_t raw = header.raw_bytes[column];
-            const std::size_t size = header.packed_bytes[column];
-            if (raw > header.records * worst_bytes[column] || size > packed.size()) {
-                refuse();
-            }
-            std::uint8_t* const out = columns[column].reserve(raw + padding);
-            if (ZSTD_decompressDCtx(zstd.get(), out, raw, packed.data(), size) != raw) {
-                refuse();
-            }
-            std::memset(out + raw, 0, padding);
-            packed.remove_prefix(size);
-        }
-        if (header.raw_bytes[shapes] < 2UL * header.records) {
-            refuse();
-        }
-        return header;
-    }
-
-    template <bool one_stream>
-    void decode(const PackedHeader& header, Batch& batch) {
-        Cursors in{columns[shapes].data(), columns[values].data(), columns[times].data(),
-                   columns[lanes].data()};
-        const auto end_of = [&](ColumnId column) {
-            return columns[column].data() + header.raw_bytes[column];
-        };
-        const Cursors ends{end_of(shapes), end_of(values), end_of(times), end_of(lanes)};
-        context.reset();
-        batch.records.resize(header.records);
-        batch.events.resize(header.records);
-        Event* next_event = batch.events.data();
-        Event event;
-        std::span<const Record> last;
-        std::uint32_t site = no_site;
-        std::uint64_t base = 0;
-        for (Record& record : batch.records) {
-            const std::uint64_t site_or_part = take(in[shapes]);
-            const bool is_head = site_or_part != 0;
-            if (is_head) {
-                event = {&record, 0, event.rank, 0};
-                if constexpr (!one_stream) {
-                    const std::uint64_t lane = take(in[lanes]);
-                    event.rank = add_zigzag(event.rank, lane >> 1U);
-                    event.thread = (lane & 1U) != 0 ? take(in[lanes]) : 0;
-                }
-                *next_event++ = event;
-                site = static_cast<std::uint32_t>(site_or_part - 1);
-                last = context.exchange(event, site);
-                take_fields(record, last[0], context.last_request(event), in);
-                base = take_times(record, base, one_stream, in[times]);
-            } else {
-                if (event.head == nullptr) {
-                    refuse();
-                }
-                context.count_part(event, site);
-                const std::size_t position = ++next_event[-1].part_count;
-                take_fields(record, predict_part(last, &record, position),
-                            context.last_request(event), in);
-                record.start = record.end = 0;
-            }
-            if (!record.is_known() || is_head != (record.part == Part::head) ||
-                in[shapes] > ends[shapes] || in[values] > ends[values] || in[times] > ends[times] ||
-                in[lanes] > ends[lanes]) {
-                refuse();
-            }
-        }
-        batch.events.resize(static_cast<std::size_t>(next_event - batch.events.data()));
-    }
-};
-
-Decoder::Decoder() : state_(std::make_unique<State>()) {
-    if (!state_->zstd) {
-        throw std::bad_alloc();
-    }
-}
-
-Decoder::~Decoder() = default;
-
-void Decoder::decode(std::string_view packed, Batch& batch) {
-    const PackedHeader header = state_->unpack(packed);
-    if (header.raw_bytes[lanes] == 0) {
-        state_->decode<true>(header, batch);
-    } else {
-        state_->decode<false>(header, batch);
-    }
-}
-
-}  // namespace mpitap
+}  // namespace mpitap::packing
