@@ -80,10 +80,13 @@ Report make_report(const Trace& trace, const ReportRequest& request) {
     const Analyses analyses(trace, frame);
     const std::vector<Finding> findings = analyses.findings(job);
     const Window work = analyses.calls.working_time();
-    // Early, since the detail must be matched from the start.
-    const std::int64_t typical_ns =
-        analyses.diagnosis ? job.duration_ns : work.from_ns + (work.to_ns - work.from_ns) / 10;
     const std::uint64_t records = analyses.calls.records();
+    // Early, since the detail must be matched from the start.
+    constexpr std::uint64_t records_before_typical = 5'000'000;
+    const auto fraction = std::max<std::int64_t>(10, records / records_before_typical);
+    const std::int64_t typical_ns = analyses.diagnosis
+                                        ? job.duration_ns
+                                        : work.from_ns + (work.to_ns - work.from_ns) / fraction;
     const Detail detail(trace, frame, choose_focuses(trace, frame, records, findings, typical_ns));
 
     std::vector<std::pair<const char*, Result>> results;

@@ -26,7 +26,7 @@ double make_trace(const Scratch& folder, std::int64_t calls) {
 
 void measure_dump_and_exports() {
     const Scratch folder;
-    const double calls = make_trace(folder, 2'000'000);
+    const double calls = make_trace(folder, 10'000'000);
     const auto utility = [&](const Words& words) {
         return Command{Words{utility_path()} + words + Words{"trace"}, {}, folder.path()};
     };
