@@ -23,6 +23,7 @@ constexpr std::uint64_t checked_at_once_bytes = 32U << 20;
 constexpr std::size_t most_lost_stretches = 8;
 
 /// Fills batches on a second thread, a few ahead of their use on this one.
+/// oneTBB's pipeline moves that use from core to core, which is up to a tenth slower.
 class ReadAhead {
 public:
     using Step = std::function<void(std::size_t position, Batch& batch)>;

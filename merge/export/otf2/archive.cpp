@@ -1,7 +1,11 @@
 #include "merge/export/otf2/archive.hpp"
 
 #include <fmt/core.h>
+#include <otf2/OTF2_Pthread_Locks.h>
 #include <otf2/otf2.h>
+#include <tbb/info.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
 
 #include <memory>
 
@@ -231,21 +235,28 @@ private:
     OTF2_StringRef nothing_ = 0;
 };
 
-void write_events(OTF2_Archive* archive, std::vector<Location>& locations, Spool& spool) {
+void write_location(OTF2_Archive* archive, std::size_t id, Location& location, Spool& spool) {
     const std::unique_ptr<OTF2_AttributeList, decltype(&OTF2_AttributeList_Delete)> site(
         checked(OTF2_AttributeList_New()), OTF2_AttributeList_Delete);
+    OTF2_EvtWriter* writer = checked(OTF2_Archive_GetEvtWriter(archive, id));
+    spool.replay(location.track.id,
+                 [&](const Entry& entry) { check(write_entry(writer, site.get(), entry)); });
+    check(OTF2_EvtWriter_GetNumberOfEvents(writer, &location.events));
+    check(OTF2_Archive_CloseEvtWriter(archive, writer));
+    // Readers expect a file of local definitions, even an empty one.
+    check(OTF2_Archive_CloseDefWriter(archive, checked(OTF2_Archive_GetDefWriter(archive, id))));
+}
+
+void write_events(OTF2_Archive* archive, std::vector<Location>& locations, Spool& spool) {
+    check(OTF2_Pthread_Archive_SetLockingCallbacks(archive, nullptr));
     check(OTF2_Archive_OpenEvtFiles(archive));
     check(OTF2_Archive_OpenDefFiles(archive));
-    for (std::size_t id = 0; id < locations.size(); ++id) {
-        OTF2_EvtWriter* writer = checked(OTF2_Archive_GetEvtWriter(archive, id));
-        spool.replay(locations[id].track.id,
-                     [&](const Entry& entry) { check(write_entry(writer, site.get(), entry)); });
-        check(OTF2_EvtWriter_GetNumberOfEvents(writer, &locations[id].events));
-        check(OTF2_Archive_CloseEvtWriter(archive, writer));
-        // Readers expect a file of local definitions, even an empty one.
-        check(
-            OTF2_Archive_CloseDefWriter(archive, checked(OTF2_Archive_GetDefWriter(archive, id))));
-    }
+    constexpr int most_writers = 2;  // each holds up to 128 MiB
+    tbb::task_arena(std::min(most_writers, tbb::info::default_concurrency())).execute([&] {
+        tbb::parallel_for(std::size_t{0}, locations.size(), [&](std::size_t id) {
+            write_location(archive, id, locations[id], spool);
+        });
+    });
     check(OTF2_Archive_CloseDefFiles(archive));
     check(OTF2_Archive_CloseEvtFiles(archive));
 }

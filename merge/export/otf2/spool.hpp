@@ -51,7 +51,7 @@ public:
 
     /// A track's times never run back.
     void add(std::uint32_t track, const Entry& entry);
-    /// In the order in which they were added. Once for each track.
+    /// In the order in which they were added. Once for each track, on any threads.
     void replay(std::uint32_t track, const std::function<void(const Entry&)>& visit);
 
 private:
