@@ -23,7 +23,8 @@ void mpitap::bench::measure() {
             std::filesystem::remove_all(job.folder() / "exported");
             each = median_seconds({Words{utility_path()} + words, {}, job.folder().path()}, 1);
         }
-        at_most(fmt::format("`{}`", words[0] == "export" ? "export --format " + words[3] : words[0]),
-                100, 1e3 * median(seconds), "ms");
+        at_most(
+            fmt::format("`{}`", words[0] == "export" ? "export --format " + words[3] : words[0]),
+            100, 1e3 * median(seconds), "ms");
     }
 }
