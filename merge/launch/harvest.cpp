@@ -53,7 +53,8 @@ void explain_empty_trace(const Harvest& harvest) {
                         *harvest.note.exit_status));
         constexpr int not_executable = 126;
         constexpr int not_found = 127;
-        if (harvest.note.exit_status == not_executable || harvest.note.exit_status == not_found) {
+        if (const int status = *harvest.note.exit_status;
+            status == not_executable || status == not_found) {
             return;
         }
     } else {
