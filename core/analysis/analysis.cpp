@@ -3,7 +3,6 @@
 #include <tbb/task_group.h>
 
 #include <algorithm>
-#include <optional>
 
 #include "core/analysis/by_rank.hpp"
 

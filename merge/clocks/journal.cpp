@@ -3,21 +3,12 @@
 #include <algorithm>
 #include <protozero/varint.hpp>
 
+#include "core/storage/packing.hpp"
+
 namespace mpitap::clocks {
 namespace {
 
 constexpr std::size_t full_page_bytes = 1U << 20;
-
-// Differences wrap, so that `never` survives them.
-std::uint64_t change(std::int64_t from, std::int64_t to) {
-    return protozero::encode_zigzag64(
-        static_cast<std::int64_t>(static_cast<std::uint64_t>(to) - from));
-}
-
-std::int64_t changed(std::int64_t from, std::uint64_t change) {
-    return static_cast<std::int64_t>(static_cast<std::uint64_t>(from) +
-                                     protozero::decode_zigzag64(change));
-}
 
 }  // namespace
 
@@ -37,8 +28,8 @@ void Journal::add(const std::vector<std::uint32_t>& hosts, std::span<const Stay>
         last_.stays.resize(hosts.size());
     }
     for (std::size_t member = 0; member < stays.size(); ++member) {
-        put(change(last_.stays[member].last_in, stays[member].last_in));
-        put(change(last_.stays[member].first_out, stays[member].first_out));
+        put(packing::zigzag_difference(stays[member].last_in, last_.stays[member].last_in));
+        put(packing::zigzag_difference(stays[member].first_out, last_.stays[member].first_out));
         last_.stays[member] = stays[member];
     }
     page_.resize(out - page_.data());
@@ -61,8 +52,8 @@ void Journal::replay_page(std::string_view page, Entry& entry, const Visitor& vi
             std::generate(entry.hosts.begin(), entry.hosts.end(), take);
         }
         for (Stay& stay : entry.stays) {
-            stay.last_in = changed(stay.last_in, take());
-            stay.first_out = changed(stay.first_out, take());
+            stay.last_in = packing::add_zigzag(stay.last_in, take());
+            stay.first_out = packing::add_zigzag(stay.first_out, take());
         }
         visit(entry.hosts, entry.stays);
     }

@@ -78,10 +78,11 @@ const char* launching_mpi() {
 }
 
 std::unique_ptr<Team> join_launched_team() {
-    if (launching_mpi() == nullptr) {
+    const char* const mpi = launching_mpi();
+    if (mpi == nullptr) {
         return work_alone();
     }
-    std::unique_ptr<Team> team = load_team(launching_mpi());
+    std::unique_ptr<Team> team = load_team(mpi);
     if (team->size() == 1) {
         throw Error(ErrorKind::system,
                     "this launcher does not go with the MPI that mpitap was built with; "

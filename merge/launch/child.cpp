@@ -16,8 +16,6 @@ namespace mpitap {
 namespace {
 
 // As shells have them.
-constexpr int cannot_execute = 126;
-constexpr int not_found = 127;
 constexpr int killed_by = 128;
 
 /// Open MPI's ranks outlive a killed launcher by up to 2 s.

@@ -6,6 +6,10 @@
 
 namespace mpitap {
 
+// Exit statuses, as a shell gives them.
+inline constexpr int cannot_execute = 126;
+inline constexpr int not_found = 127;
+
 /// A command line, and the variables that it gets besides ours.
 struct Invocation {
     std::vector<std::string> words;

@@ -10,6 +10,7 @@
 #include "merge/cli/console.hpp"
 #include "merge/engine/discovery.hpp"
 #include "merge/engine/report_merge.hpp"
+#include "merge/launch/child.hpp"
 
 namespace mpitap {
 namespace {
@@ -51,10 +52,8 @@ void explain_empty_trace(const Harvest& harvest) {
         notice(
             fmt::format("nothing was traced; the command returned {}, perhaps before any MPI call",
                         *harvest.note.exit_status));
-        constexpr int not_executable = 126;
-        constexpr int not_found = 127;
         if (const int status = *harvest.note.exit_status;
-            status == not_executable || status == not_found) {
+            status == cannot_execute || status == not_found) {
             return;
         }
     } else {

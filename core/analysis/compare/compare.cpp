@@ -209,8 +209,11 @@ private:
                 : fmt::format("B is {}: it takes {} {} time.", b_ns > a_ns ? "slower" : "faster",
                               readable_percent(std::abs(b_ns - a_ns) / a_ns),
                               b_ns > a_ns ? "more" : "less");
-        if (!calls_known() || std::abs(mean_unseen(a_) - mean_unseen(b_)) > noise * a_ns) {
-            return calls_known() ? text + " Different parts of the runs were recorded." : text;
+        if (!calls_known()) {
+            return text;
+        }
+        if (std::abs(mean_unseen(a_) - mean_unseen(b_)) > noise * a_ns) {
+            return text + " Different parts of the runs were recorded.";
         }
         const Efficiency& a = a_.profile.efficiency;
         const Efficiency& b = b_.profile.efficiency;

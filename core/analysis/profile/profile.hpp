@@ -40,9 +40,8 @@ struct Efficiency {
     std::int64_t elapsed_ns = 0;  // the longest of any rank, outside MPI and in it
     Spread outside_ns;
     Spread mpi_ns;
-
-    Spread
-        unseen_ns;  // paused, lost, or after the last sign of life of a rank that did not finalize
+    /// Paused, lost, or after the last sign of life of a rank that did not finalize.
+    Spread unseen_ns;
 
     /// Else a rank that was seen less would seem to have less work.
     [[nodiscard]] bool ranks_compare() const {

@@ -166,16 +166,17 @@ void add_costly_sites(const Job& job, const Profile& profile, std::vector<Findin
 std::vector<Finding> top_findings(const Job& job, const Profile& profile,
                                   std::vector<Finding> others) {
     std::vector<Finding> chosen = std::move(others);
+    const std::optional<Finding> not_finished = unfinished(job);
     // In a job that hung, the costliest site is merely where it stopped.
-    if (profile.efficiency.ranks_compare() && !unfinished(job)) {
+    if (profile.efficiency.ranks_compare() && !not_finished) {
         if (auto finding = imbalance(job, profile, chosen)) {
             chosen.push_back(std::move(*finding));
         }
         add_costly_sites(job, profile, chosen);
     }
     sort_findings(chosen);
-    if (auto finding = unfinished(job)) {
-        chosen.insert(chosen.begin(), std::move(*finding));
+    if (not_finished) {
+        chosen.insert(chosen.begin(), *not_finished);
     }
     chosen.resize(std::min(chosen.size(), most_findings));
     return chosen;
