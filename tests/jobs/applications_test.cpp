@@ -84,7 +84,7 @@ TEST_CASE("NetPIPE") {
 TEST_CASE("ScaLAPACK's LU test, in both builds") {
     const Mpi mpi = GENERATE(Mpi::mpich, Mpi::openmpi);
     check_application(scalapack_lu(mpi), [](const MpiJob& /*job*/, const Outcome& outcome) {
-        CHECK_THAT(outcome.out, Catch::Contains("8 tests completed and passed"));
+        CHECK_THAT(outcome.out, Catch::Contains("12 tests completed and passed"));
         return lines_with(outcome.out, {"tests completed", "tests skipped"});
     });
 }

@@ -22,9 +22,10 @@ JobSpec lammps_melt(int steps) {
 JobSpec hpcc() { return {.program = "/usr/bin/hpcc", .mpi = Mpi::openmpi}; }
 
 void write_application_inputs(const Scratch& folder, int hpcc_order) {
-    // Two sizes, two blockings, one right-hand side; on grids of 1 x 2 and 2 x 1.
+    // Three sizes, two blockings, one right-hand side; on grids of 1 x 2 and 2 x 1.
+    // With sizes 10 and 17 in blocks of 2 and 3, the tester can deadlock by itself.
     write_file(folder / "LU.dat",
-               "'LU'\n'MPI'\n'LU.out'\n6\n2\n10 17\n10 17\n2\n2 3\n1\n3\n1\n3\n"
+               "'LU'\n'MPI'\n'LU.out'\n6\n3\n19 40 64\n19 40 64\n2\n3 8\n1\n3\n1\n3\n"
                "2\n1 2\n2 1\n1.0\nT\n");
 
     // Debian's example, with its last command replaced.
