@@ -1,7 +1,6 @@
 #include "merge/cli/destination.hpp"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <filesystem>
 
 #include "merge/cli/console.hpp"
@@ -20,48 +19,30 @@ Option output_option(std::string_view description) {
             Occurs::optionally, 'o'};
 }
 
-std::string output_path(const Arguments& arguments, const Job& job, std::string_view extension) {
-    const fs::path trace = arguments.values("TRACE").front();
-    const fs::path name = fs::is_directory(trace) ? fs::path(file_stem_for(job)) : trace.stem();
-    std::string unused = fmt::format("{}{}", name.native(), extension);
-    for (int number = 2; fs::exists(fs::symlink_status(unused)); ++number) {
-        unused = fmt::format("{}-{}{}", name.native(), number, extension);
+Destination::Destination(const Arguments& arguments, const OutputKind& kind)
+    : trace_(arguments.values("TRACE").front()),
+      extension_(kind.extension),
+      asked_(arguments.value("--output")) {
+    const bool is_file = kind.recognizes != nullptr;
+    if (asked_) {
+        if (is_file && (*asked_ == "-" || *asked_ == "/dev/stdout")) {
+            return;
+        }
+        if (is_file && fs::is_other(*asked_)) {
+            file_ = File(*asked_, O_WRONLY);
+            return;
+        }
+        if (std::error_code absent_yet; fs::equivalent(*asked_, trace_, absent_yet)) {
+            throw Error(ErrorKind::usage,
+                        *asked_ + " is the trace itself; choose another --output");
+        }
+        path_.emplace(*asked_, kind);
     }
-    std::string path = arguments.value("--output").value_or(unused);
-    std::error_code absent_yet;
-    if (fs::equivalent(path, trace, absent_yet)) {
-        throw Error(ErrorKind::usage, path + " is the trace itself; choose another --output");
+    workspace_.emplace(path_ ? path_->folder() : ".");
+    workspace_->remove_even_if_killed();
+    if (is_file) {
+        file_ = File(workspace_->output(), O_WRONLY | O_CREAT | O_EXCL);
     }
-    return path;
-}
-
-StagedPath::StagedPath(const std::string& path)
-    : path_(fs::weakly_canonical(fs::absolute(path.substr(0, path.find_last_not_of('/') + 1)))),
-      workspace_(fs::path(path_).parent_path()) {
-    workspace_.remove_even_if_killed();
-}
-
-StagedPath::~StagedPath() {
-    std::error_code ignored;
-    fs::remove_all(draft(), ignored);
-}
-
-void StagedPath::publish() const {
-    if (std::rename(draft().c_str(), path_.c_str()) != 0) {
-        throw system_error("cannot write " + path_);
-    }
-}
-
-Destination::Destination(const std::string& path) {
-    if (path == "-" || path == "/dev/stdout") {
-        return;
-    }
-    if (fs::exists(path) && !fs::is_regular_file(path)) {
-        file_ = File(path, O_WRONLY);
-        return;
-    }
-    staged_.emplace(path);
-    file_ = File(staged_->draft(), O_WRONLY | O_CREAT | O_EXCL);
 }
 
 void Destination::write(std::string_view bytes) {
@@ -69,10 +50,17 @@ void Destination::write(std::string_view bytes) {
     size_ += bytes.size();
 }
 
-void Destination::finish() {
-    if (staged_) {
-        staged_->publish();
+std::string Destination::finish(const Job& job) {
+    if (!workspace_) {
+        return asked_.value();
     }
+    const std::string stem =
+        fs::is_directory(trace_) ? file_stem_for(job) : fs::path(trace_).stem().native();
+    const Published published =
+        path_ ? path_->publish(workspace_->output())
+              : publish_under_free_name(workspace_->output(), stem, extension_);
+    std::for_each(published.notices.begin(), published.notices.end(), notice);
+    return published.path;
 }
 
 }  // namespace mpitap

@@ -15,27 +15,49 @@ namespace mpitap {
 namespace {
 
 struct Format {
-    std::string_view extension;
+    OutputKind kind;
     Notices (*write)(const Trace&, const Selection&, const Write&);  // null for OTF2's folder
     std::uint64_t viewer_limit;  // the size near which its viewer fails
     std::string_view viewer;
 };
 
+// An earlier export is known by its first bytes.
+bool is_perfetto(std::string_view start) {
+    // A packet of sequence 1 that interns the names of our own events.
+    return start.starts_with('\n') &&
+           start.substr(0, 12).find("P\1h\1b") != std::string_view::npos &&
+           start.find("mpitap_") != std::string_view::npos;
+}
+
+bool is_chrome(std::string_view start) {
+    return start.starts_with(R"({"displayTimeUnit":"ns","traceEvents":[)");
+}
+
+bool is_interpol(std::string_view start) { return start.starts_with("[\n{\"type\":\"MpiInit"); }
+
 const Format* find_exporter(std::string_view text) {
     static constexpr std::array<Format, 4> formats{{
-        {".pftrace", export_perfetto, 1'500'000'000, "ui.perfetto.dev"},
-        {".json", export_chrome, 800'000'000, "ui.perfetto.dev or chrome://tracing"},
-        {"-otf2", nullptr, 0, "Vampir, ViTE or Scalasca"},
-        {"-interpol.json", export_interpol, 800'000'000, "Interpol's viewer"},
+        {{"a Perfetto export", ".pftrace", is_perfetto},
+         export_perfetto,
+         1'500'000'000,
+         "ui.perfetto.dev"},
+        {{"a Chrome export", ".json", is_chrome},
+         export_chrome,
+         800'000'000,
+         "ui.perfetto.dev or chrome://tracing"},
+        {{"an OTF2 export", "-otf2", nullptr}, nullptr, 0, "Vampir, ViTE or Scalasca"},
+        {{"an Interpol export", "-interpol.json", is_interpol},
+         export_interpol,
+         800'000'000,
+         "Interpol's viewer"},
     }};
     return &formats.at(choose(text, {"perfetto", "chrome", "otf2", "interpol"}));
 }
 
-Notices export_file(const Format& format, const Input& input, const std::string& path) {
-    Destination file(path);
+Notices export_file(const Format& format, const Input& input, Destination& file) {
     Notices notices = format.write(*input.trace, input.selection,
                                    [&](std::string_view bytes) { file.write(bytes); });
-    file.finish();
+    const std::string path = file.finish(input.trace->job());
     notices.push_back(
         fmt::format("wrote {} ({}) for {}", path, readable_bytes(file.size()), format.viewer));
     if (file.size() > format.viewer_limit) {
@@ -46,15 +68,12 @@ Notices export_file(const Format& format, const Input& input, const std::string&
 }
 
 Notices export_folder([[maybe_unused]] const Format& format, [[maybe_unused]] const Input& input,
-                      const std::string& path) {
-    if (std::filesystem::exists(path) &&
-        !(std::filesystem::is_directory(path) && std::filesystem::is_empty(path))) {
-        throw Error(ErrorKind::system, path + " exists; remove it, or choose another --output");
-    }
+                      [[maybe_unused]] Destination& folder) {
 #ifdef MPITAP_HAS_OTF2
-    const StagedPath folder(path);
-    Notices notices = export_otf2(*input.trace, input.selection, folder.draft(), folder.scratch());
-    folder.publish();
+    const Workspace& workspace = folder.workspace();
+    Notices notices =
+        export_otf2(*input.trace, input.selection, workspace.output(), workspace.tails());
+    const std::string path = folder.finish(input.trace->job());
     notices.push_back(fmt::format(
         "wrote {} for {}", (std::filesystem::path(path) / "traces.otf2").native(), format.viewer));
     return notices;
@@ -66,10 +85,10 @@ Notices export_folder([[maybe_unused]] const Format& format, [[maybe_unused]] co
 
 int run_export(const Arguments& arguments) {
     const Format& format = **arguments.parsed("--format", find_exporter);
+    Destination destination(arguments, format.kind);
     const Input input = open_input(arguments);
-    const std::string path = output_path(arguments, input.trace->job(), format.extension);
     const Notices notices =
-        (format.write == nullptr ? export_folder : export_file)(format, input, path);
+        (format.write == nullptr ? export_folder : export_file)(format, input, destination);
     input.print_notices();
     std::for_each(notices.begin(), notices.end(), notice);
     return exit_status::done;

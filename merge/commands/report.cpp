@@ -12,15 +12,20 @@
 namespace mpitap {
 namespace {
 
+constexpr OutputKind report_page{"a report", ".html", [](std::string_view start) {
+                                     return start.starts_with("<!doctype html>") &&
+                                            start.find("<title>mpitap report</title>") !=
+                                                std::string_view::npos;
+                                 }};
+
 int run_report(const Arguments& arguments) {
+    Destination file(arguments, report_page);
     const Input input = open_input(arguments);
-    const std::string path = output_path(arguments, input.trace->job(), ".html");
-    Destination file(path);
     const ReportRequest request{input.selection, repeated_input(arguments),
                                 repeated_input(arguments, {"--ranks", "--from", "--to"})};
     const Report report = make_report(*input.trace, request);
     file.write(report.html);
-    file.finish();
+    const std::string path = file.finish(input.trace->job());
     std::for_each(report.notices.begin(), report.notices.end(), notice);
     notice(fmt::format("wrote {} ({}); any browser opens it", path, readable_bytes(file.size())));
     return exit_status::done;

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <random>
 
@@ -47,12 +47,17 @@ std::string value_of(const Setting& setting, const Arguments& arguments) {
 }
 
 /// Before the job, rather than after its ten days.
-std::string writable_output(const std::string& path) {
-    const fs::path folder = fs::absolute(MergeTarget(path).folder());
-    if (access(folder.c_str(), W_OK) != 0) {
-        throw system_error("cannot write in " + folder.string());
-    }
+std::string checked_output(const std::string& path) {
+    const MergeTarget check(path);
     return path;
+}
+
+/// A closed pipe on standard error must cost the notices, not the trace. The job keeps the
+/// disposition that we were given, because exec resets a handler.
+void survive_closed_pipe() {
+    if (std::signal(SIGPIPE, [](int) {}) == SIG_IGN) {
+        std::signal(SIGPIPE, SIG_IGN);
+    }
 }
 
 std::string new_run_id() {
@@ -62,14 +67,15 @@ std::string new_run_id() {
 
 int trace_job(Invocation invocation, const Harvest& harvest) {
     const Preload preload(harvest.directory, harvest.run_id);
-    invocation.variables["LD_PRELOAD"] = preload.list();
     invocation.variables[directory_variable] = harvest.directory;
     invocation.variables[run_id_variable] = harvest.run_id;
+    invocation.variables["LD_PRELOAD"] = preload.list();
     forward_variables(invocation);
     return run_child(invocation);
 }
 
 int run_job(const Arguments& arguments) {
+    survive_closed_pipe();
     Invocation invocation{arguments.values("COMMAND"), {}};
     if (launching_mpi() != nullptr &&
         std::none_of(invocation.words.begin(), invocation.words.end(), is_launcher)) {
@@ -83,7 +89,7 @@ int run_job(const Arguments& arguments) {
     harvest.directory = fs::absolute(invocation.variables[directory_variable]);
     harvest.run_id = new_run_id();
     harvest.note.command = invocation.words;
-    harvest.output = arguments.parsed("--output", writable_output).value_or("");
+    harvest.output = arguments.parsed("--output", checked_output).value_or("");
     harvest.keep_rank_files = arguments.has("--keep");
     const int status = trace_job(std::move(invocation), harvest);
     harvest.note.exit_status = status;
@@ -101,7 +107,7 @@ int run_job(const Arguments& arguments) {
 Command run_command() {
     Options options{
         {"COMMAND", "", "What starts the job, such as mpiexec -n 4 ./app", Occurs::at_least_once},
-        {"--output", "FILE", "The merged file (default: PROGRAM.mpitap, never another run's)",
+        {"--output", "FILE", "The merged file (default: PROGRAM.mpitap, or the next free name)",
          Occurs::optionally, 'o'},
         {"--keep", "", "Keep the ranks' own files after merging them"}};
     for (const Setting& setting : all_settings) {
@@ -115,7 +121,8 @@ Command run_command() {
         options,
         run_job,
         "Runs COMMAND with libmpitap.so preloaded, also on the launcher's other hosts, and "
-        "returns its exit status. Its input and output are untouched, and signals are passed on.",
+        "returns its exit status. Its input and output are untouched, and signals are passed on. "
+        "If --output names another run's trace, that trace moves to a free name.",
         true};
 }
 

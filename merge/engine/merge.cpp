@@ -83,7 +83,7 @@ MergeOutcome merge_job(const MergeRequest& request) {
 
 MergeOutcome merge_job(const MergeRequest& request, Team& team, const Sizes& sizes) {
     survive_size_limit();
-    const MergeTarget target(request.output);
+    const MergeTarget target(request.output, request.beside_output);
     MergeOutcome outcome;
     with_threads(request.threads, [&] {
         const std::vector<KeyGroup> groups = discover(request.folders);
@@ -97,7 +97,11 @@ MergeOutcome merge_job(const MergeRequest& request, Team& team, const Sizes& siz
             prepared.job.observed_ns.reset();
         }
         outcome = merge_prepared(std::move(prepared), team);
-        outcome.output = target.publish(outcome.output, outcome.job);
+        outcome.file = File(outcome.output);
+        const Published published = target.publish(outcome.output, outcome.job);
+        outcome.output = published.path;
+        outcome.notices.insert(outcome.notices.end(), published.notices.begin(),
+                               published.notices.end());
     });
     return outcome;
 }
@@ -111,7 +115,7 @@ void remove_spent_files(const MergeOutcome& outcome) {
     if (outcome.spent_files.empty()) {
         return;
     }
-    make_durable(outcome.output);
+    make_durable(outcome.file, outcome.output);
     std::set<fs::path> folders;
     for (const std::string& file : outcome.spent_files) {
         unlink(file.c_str());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/model/job.hpp"
+#include "core/support/file.hpp"
 
 namespace mpitap {
 
@@ -18,6 +19,8 @@ struct MergeRequest {
     /// If empty: PROGRAM.mpitap, or PROGRAM-2.mpitap and so on where another run has that name.
     std::string output{};
     int threads = 0;  // 0: one for each core, up to 16
+    /// If `output` is taken, use the next free name, and move nothing out of the way.
+    bool beside_output = false;
 };
 
 struct MergeOutcome {
@@ -27,6 +30,8 @@ struct MergeOutcome {
     std::vector<std::string> notices;
     /// The job's files. Empty unless the job is over and all that they hold is in `output`.
     std::vector<std::string> spent_files;
+    /// The output, whose name another run may take at any time.
+    File file{};
 };
 
 /// Shows progress if standard error is a terminal. The output appears whole or not at all, and

@@ -1,31 +1,35 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "core/model/job.hpp"
+#include "core/support/file.hpp"
+#include "merge/engine/output_path.hpp"
 
 namespace mpitap {
 
 /// Where a merged file is to go.
 class MergeTarget {
 public:
-    /// Empty for a name of our choice. Throws a usage error for what must not be replaced.
-    explicit MergeTarget(std::string asked);
+    /// Empty for a name of our choice; `beside` for the next free name after the asked one.
+    /// Throws as OutputPath does.
+    explicit MergeTarget(const std::string& asked, bool beside = false);
 
     [[nodiscard]] std::string folder() const;
 
-    /// Renames a finished file that is on the same file system, and returns its new name.
-    [[nodiscard]] std::string publish(const std::string& finished, const Job& job) const;
+    /// Renames a finished file in that folder. Only an earlier merge of the same run is replaced.
+    [[nodiscard]] Published publish(const std::string& finished, const Job& job) const;
 
 private:
-    std::string asked_;
-    std::string target_;  // with links followed
+    std::optional<OutputPath> asked_;
+    bool beside_;
 };
 
 /// The program's name, fit to name a file.
 std::string file_stem_for(const Job& job);
 
-/// Waits until the file and its name would outlast a loss of power.
-void make_durable(const std::string& path);
+/// Waits until the file and its name, `path`, would outlast a loss of power.
+void make_durable(const File& file, const std::string& path);
 
 }  // namespace mpitap

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <filesystem>
 
 #include "core/analysis/job_state.hpp"
 #include "core/support/text.hpp"
@@ -25,7 +24,7 @@ std::string report_merge(const MergeOutcome& outcome) {
     notice(fmt::format("wrote {}: {} of {} in {}, {}", outcome.output,
                        counted(static_cast<std::int64_t>(job.events), "event"),
                        counted(std::ssize(job.ranks), "rank"), readable_duration(job.duration_ns),
-                       readable_bytes(std::filesystem::file_size(outcome.output))));
+                       readable_bytes(outcome.file.size())));
     return next_command(ending.state == JobState::finished ? "summary" : "diagnose",
                         outcome.output);
 }

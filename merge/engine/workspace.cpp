@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "core/support/error.hpp"
@@ -34,8 +35,11 @@ void Workspace::remove_even_if_killed() {
     }
     janitor_ = fork();
     if (janitor_ == 0) {
-        // In its own session it outlives a signal to the whole group, as from a terminal.
+        // It must outlive a signal to the whole group, or to every process of a batch job.
         setsid();
+        sigset_t all;
+        sigfillset(&all);
+        sigprocmask(SIG_BLOCK, &all, nullptr);
         dup2(ends[0], STDIN_FILENO);
         closefrom(STDIN_FILENO + 1);
         char nothing = 0;
@@ -51,10 +55,8 @@ void Workspace::remove_even_if_killed() {
 }
 
 void Workspace::remove() const {
-    for (const std::string& file : files_) {
-        unlink(file.c_str());
-    }
-    rmdir(folder_.c_str());
+    std::error_code ignored;
+    std::filesystem::remove_all(folder_, ignored);
 }
 
 }  // namespace mpitap

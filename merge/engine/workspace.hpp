@@ -7,7 +7,7 @@
 
 namespace mpitap {
 
-/// A hidden folder for the files of one merge, removed with them.
+/// A hidden folder for the files of one merge or export, removed with them.
 class Workspace {
 public:
     /// Throws a system error.

@@ -68,22 +68,11 @@ void explain_empty_trace(const Harvest& harvest) {
     }
 }
 
-/// The first job gets the name that was asked for, and no other replaces a file.
-std::string output_name(const Harvest& harvest, std::size_t job) {
-    const fs::path asked = harvest.output;
-    fs::path name = asked;
-    for (int number = 2; job > 0 && fs::exists(name); ++number) {
-        name.replace_filename(
-            fmt::format("{}-{}{}", asked.stem().native(), number, asked.extension().native()));
-    }
-    return name;
-}
-
-/// Returns what to type next.
-std::string merge_one(const Harvest& harvest, const std::string& folder,
-                      const std::string& output) {
+/// Returns what to type next. The first job gets the name that was asked for.
+std::string merge_one(const Harvest& harvest, const std::string& folder, bool is_first) {
     try {
-        const MergeOutcome outcome = merge_job({{folder}, output});
+        const MergeOutcome outcome =
+            merge_job({.folders = {folder}, .output = harvest.output, .beside_output = !is_first});
         std::string next = report_merge(outcome);
         const Job& job = outcome.job;
         // A job with ranks on other disks will be merged again, with theirs.
@@ -132,7 +121,7 @@ void merge_and_report(const Harvest& harvest) {
     std::vector<std::string> commands;
     commands.reserve(jobs.size());
     for (const JobFolder& job : jobs) {
-        commands.push_back(merge_one(harvest, job.folder, output_name(harvest, commands.size())));
+        commands.push_back(merge_one(harvest, job.folder, commands.empty()));
     }
     for (const std::string& command : commands) {
         notice("next: " + command);

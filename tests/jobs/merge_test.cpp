@@ -71,7 +71,9 @@ TEST_CASE("merge: what is no place for a merged file is refused") {
 
 TEST_CASE("merge: a kill or a full disk leaves the inputs and the earlier output as they were") {
     const Folder folder({});
-    write_file(folder / "out.mpitap", "earlier");
+    REQUIRE(folder.shell(merge_job).status == 0);
+    const std::string earlier = read_file(folder / "out.mpitap").substr(0, 100);
+    write_file(folder / "out.mpitap", earlier);
     const std::string preload = preload_path("failing_merge");
     SECTION("kill") {
         CHECK(folder.shell(merge_job, {{"LD_PRELOAD", preload}, {"FAILURE", "kill"}}).status ==
@@ -87,7 +89,7 @@ TEST_CASE("merge: a kill or a full disk leaves the inputs and the earlier output
                    Contains("File too large"));
     }
     CHECK(folder.names() == Names{"job", "out.mpitap"});
-    CHECK(read_file(folder / "out.mpitap") == "earlier");
+    CHECK((read_file(folder / "out.mpitap") == earlier));
     CHECK_THAT(folder.shell(merge_job).err, Contains("4,004 events"));
 }
 

@@ -2,34 +2,15 @@
 #include <csignal>
 #include <filesystem>
 
-#include "tests/support/mpi_job.hpp"
+#include "merge/engine/open_trace.hpp"
+#include "tests/jobs/under_run.hpp"
 
 using namespace mpitap::test;
 using Catch::Contains;
-#include "merge/engine/open_trace.hpp"
 
 namespace fs = std::filesystem;
 
 namespace {
-
-MpiJob ring(Mpi mpi = Mpi::mpich, const Words& launcher_flags = {}) {
-    return MpiJob({.program = "ring",
-                   .arguments = {"token"},
-                   .mpi = mpi,
-                   .traced = false,
-                   .launcher_flags = launcher_flags});
-}
-
-Command under_run(const MpiJob& job, const Words& options = {}) {
-    Command command = job.command();
-    command.words = Words{utility_path(), "run"} + options + Words{"--"} + command.words;
-    return command;
-}
-
-std::size_t ring_calls(const MpiJob& job, const std::string& file = "ring.mpitap") {
-    return parse_events(job.mpitap({"dump", file, "--format=jsonl", "--call=sendrecv_replace"}).out)
-        .size();
-}
 
 Outcome run_script(const std::string& script, const Environment& environment = {}) {
     const Scratch folder;
