@@ -6,7 +6,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-tree-slp-vectorize>)
 
 # The front is linked as C, so that it needs nothing but libc.
-add_library(mpitap_front SHARED front/front.cpp front/entry_points.S)
+add_library(mpitap_front SHARED front/front.cpp front/sanitizer.cpp front/entry_points.S)
 set_target_properties(mpitap_front PROPERTIES OUTPUT_NAME mpitap LINKER_LANGUAGE C)
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 target_include_directories(mpitap_front PRIVATE ${PROJECT_SOURCE_DIR})

@@ -69,8 +69,8 @@ int trace_job(Invocation invocation, const Harvest& harvest) {
     const Preload preload(harvest.directory, harvest.run_id);
     invocation.variables[directory_variable] = harvest.directory;
     invocation.variables[run_id_variable] = harvest.run_id;
-    invocation.variables["LD_PRELOAD"] = preload.list();
-    forward_variables(invocation);
+    preload.add_to(invocation);
+    forward_variables(invocation, preload.library());
     return run_child(invocation);
 }
 

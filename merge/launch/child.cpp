@@ -100,6 +100,11 @@ void await_orphans(const HeldSignals& signals) {
 
 }  // namespace
 
+std::string inherited_value(const char* name, const char* fallback) {
+    const char* value = std::getenv(name);
+    return value == nullptr || *value == 0 ? fallback : value;
+}
+
 int run_child(const Invocation& invocation) {
     const HeldSignals signals;
     std::signal(SIGCHLD, SIG_DFL);  // ignored, it would take the exit status with it

@@ -16,6 +16,9 @@ struct Invocation {
     std::map<std::string, std::string> variables;
 };
 
+/// From our own environment; the fallback if it is unset or empty.
+std::string inherited_value(const char* name, const char* fallback = "");
+
 /// Runs it on our own standard streams, passing signals on. Returns its status as a shell would,
 /// also where it could not be started. No other thread may exist yet.
 int run_child(const Invocation& invocation);

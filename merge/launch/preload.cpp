@@ -1,7 +1,5 @@
 #include "merge/launch/preload.hpp"
 
-#include <cstdlib>
-
 #include "core/support/error.hpp"
 
 namespace mpitap {
@@ -42,19 +40,26 @@ Preload::~Preload() {
     }
 }
 
-std::string Preload::list() const {
-    std::string ours = folder_ / library_name;
-    const char* others = std::getenv("LD_PRELOAD");
-    if (others == nullptr || *others == 0) {
+std::string Preload::library() const { return folder_ / library_name; }
+
+std::string preload_list(const std::string& ours, std::string_view others) {
+    if (others.empty()) {
         return ours;
     }
-    // AddressSanitizer stops a program unless its runtime comes first.
-    const std::string_view list = others;
-    const std::string_view first = list.substr(0, list.find_first_of(" :"));
+    // A user who preloads AddressSanitizer's runtime means it to come first.
+    const std::string_view first = others.substr(0, others.find_first_of(" :"));
     if (first.find("asan") != std::string_view::npos) {
-        return std::string(first) + ":" + ours + std::string(list.substr(first.size()));
+        return std::string(first) + ":" + ours + std::string(others.substr(first.size()));
     }
-    return ours + ":" + others;
+    return ours + ":" + std::string(others);
+}
+
+void Preload::add_to(Invocation& invocation) const {
+    invocation.variables["LD_PRELOAD"] = preload_list(library(), inherited_value("LD_PRELOAD"));
+    // The library has this default too, but a program's own __asan_default_options hides it.
+    const std::string options = inherited_value("ASAN_OPTIONS");
+    invocation.variables["ASAN_OPTIONS"] =
+        "verify_asan_link_order=0" + (options.empty() ? "" : ":" + options);
 }
 
 }  // namespace mpitap

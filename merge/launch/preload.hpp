@@ -2,6 +2,9 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
+
+#include "merge/launch/child.hpp"
 
 namespace mpitap {
 
@@ -15,12 +18,17 @@ public:
     Preload& operator=(const Preload&) = delete;
     ~Preload();
 
-    /// Ours, then whatever LD_PRELOAD already holds.
-    [[nodiscard]] std::string list() const;
+    [[nodiscard]] std::string library() const;
+
+    /// Sets the variables that load it beside what our own environment preloads.
+    void add_to(Invocation& invocation) const;
 
 private:
     std::filesystem::path folder_;
     bool is_link_ = false;
 };
+
+/// A value for LD_PRELOAD: our library, then the user's own list.
+std::string preload_list(const std::string& ours, std::string_view others);
 
 }  // namespace mpitap

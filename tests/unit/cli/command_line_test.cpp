@@ -27,7 +27,7 @@ struct Utility {
 
 Invocation forwarded(const Words& words) {
     Invocation invocation{words, {{"A", "1 2"}, {"B", "3"}}};
-    forward_variables(invocation);
+    forward_variables(invocation, "ours.so");
     return invocation;
 }
 
@@ -104,6 +104,9 @@ TEST_CASE("a command changes only where its launcher was told to pass on less") 
         Words{"time", "mpiexec", "-genv", "B", "3", "-genv", "A", "1 2", "-genvnone", "/bin/true"});
     CHECK(forwarded({"mpirun", "--mca", "mca_base_env_list", "X", "/bin/true"}).words[3] ==
           "X;A;B");
+    CHECK(forwarded({"srun", "--export=A=mine", "/bin/true"}).words[1] == "--export=A=mine,B");
+    CHECK(forwarded({"mpirun", "-x", "LD_PRELOAD=libasan.so:x.so", "/bin/true"}).words[2] ==
+          "LD_PRELOAD=libasan.so:ours.so:x.so");
 }
 
 TEST_CASE("the manuals have every command, option, setting and key") {
