@@ -14,6 +14,7 @@
 
 #include "core/model/definitions.hpp"
 #include "core/support/error.hpp"
+#include "core/support/secrets.hpp"
 
 namespace mpitap::archive {
 
@@ -104,6 +105,14 @@ void field(Archive& archive, std::optional<Value>& value) {
 template <typename Archive, typename... Values>
 void fields(Archive& archive, Values&... values) {
     (field(archive, values), ...);
+}
+
+/// For every stored command line: the files of mpitap 0.1.0 may hold secrets.
+template <typename Archive>
+void mask_loaded(Archive& /*archive*/, std::vector<std::string>& command) {
+    if constexpr (Archive::is_loading::value) {
+        command = without_secrets(command);
+    }
 }
 
 /// Appends to `out`.

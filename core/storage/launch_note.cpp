@@ -12,6 +12,7 @@ namespace mpitap {
 template <typename Archive>
 void serialize(Archive& archive, LaunchNote& note, unsigned /*version*/) {
     archive::fields(archive, note.command, note.exit_status, note.end_wall_ns);
+    archive::mask_loaded(archive, note.command);
 }
 
 namespace {

@@ -48,6 +48,7 @@ void serialize(Archive& archive, RankInfo& rank, unsigned /*version*/) {
 template <typename Archive>
 void serialize(Archive& archive, Launch& launch, unsigned /*version*/) {
     fields(archive, launch.command, launch.exit_status, launch.end_ns);
+    archive::mask_loaded(archive, launch.command);
 }
 
 template <typename Archive>
@@ -55,6 +56,7 @@ void serialize(Archive& archive, Job& job, unsigned /*version*/) {
     fields(archive, job.id, job.command, job.mpi_version, job.level, job.start_wall_ns,
            job.duration_ns, job.events, job.launch, job.observed_ns, job.ranks, job.hosts,
            job.sites, job.comms, job.names, job.troubles);
+    archive::mask_loaded(archive, job.command);
 }
 
 namespace {

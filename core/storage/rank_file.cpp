@@ -18,6 +18,7 @@ template <typename Archive>
 void serialize(Archive& archive, Process& process, unsigned /*version*/) {
     fields(archive, process.id, process.job_key, process.launcher, process.spawned, process.host,
            process.clock_domain, process.pid, process.command, process.level, process.start);
+    archive::mask_loaded(archive, process.command);
 }
 
 template <typename Archive>

@@ -11,6 +11,7 @@
 #include <cstdlib>
 
 #include "core/support/hash.hpp"
+#include "core/support/secrets.hpp"
 #include "interpose/recorder/clock.hpp"
 #include "interpose/recorder/system_text.hpp"
 
@@ -111,7 +112,7 @@ Process describe_process(Level level) {
     process.start = clock::anchor();
     process.level = level;
     process.pid = getpid();
-    process.command = command_of("self");
+    process.command = without_secrets(command_of("self"));
 
     std::array<char, HOST_NAME_MAX + 1> host{};
     gethostname(host.data(), host.size() - 1);

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "core/model/settings.hpp"
+#include "core/support/secrets.hpp"
 #include "core/support/text.hpp"
 #include "merge/cli/command.hpp"
 #include "merge/cli/console.hpp"
@@ -88,7 +89,7 @@ int run_job(const Arguments& arguments) {
     Harvest harvest;
     harvest.directory = fs::absolute(invocation.variables[directory_variable]);
     harvest.run_id = new_run_id();
-    harvest.note.command = invocation.words;
+    harvest.note.command = without_secrets(invocation.words);
     harvest.output = arguments.parsed("--output", checked_output).value_or("");
     harvest.keep_rank_files = arguments.has("--keep");
     const int status = trace_job(std::move(invocation), harvest);
