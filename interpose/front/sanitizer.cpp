@@ -1,6 +1,5 @@
 /// AddressSanitizer stops a program in which any library is loaded before its runtime, lest that
 /// library hide malloc. Ours does not. ASAN_OPTIONS still applies on top of these defaults.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
     return "verify_asan_link_order=0";
 }

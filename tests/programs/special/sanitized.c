@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #ifdef OWN_DEFAULTS
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
 const char* __asan_default_options(void) { return "detect_leaks=0"; }
 #endif
 
