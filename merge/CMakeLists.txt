@@ -6,7 +6,7 @@ find_path(protozero_INCLUDE_DIR protozero/pbf_builder.hpp REQUIRED)
 
 # Everything but main(), so that tests can link it.
 file(GLOB_RECURSE utility_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER utility_sources EXCLUDE REGEX "/(main|mpi_team)\\.cpp$")
+list(FILTER utility_sources EXCLUDE REGEX "/(main|mpi_workers)\\.cpp$")
 if(NOT otf2_FOUND)
   message(STATUS "Left out: the OTF2 export (pkg-config found no otf2 3)")
   list(FILTER utility_sources EXCLUDE REGEX "/export/otf2/[^/]*$")
@@ -18,18 +18,18 @@ target_link_libraries(mpitap_utility PUBLIC mpitap_core PkgConfig::dw
 target_include_directories(mpitap_utility SYSTEM PUBLIC ${protozero_INCLUDE_DIR})
 if(otf2_FOUND)
   target_link_libraries(mpitap_utility PRIVATE PkgConfig::otf2)
-  set_property(SOURCE commands/export.cpp PROPERTY COMPILE_DEFINITIONS MPITAP_HAS_OTF2)
+  set_property(SOURCE cli/commands/export.cpp PROPERTY COMPILE_DEFINITIONS MPITAP_HAS_OTF2)
 endif()
 # Large headers that run for microseconds.
 set_source_files_properties(cli/command_line.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS MPITAP_VERSION="${PROJECT_VERSION}")
 
-file(GLOB page_files CONFIGURE_DEPENDS report/page/*)
-add_custom_command(OUTPUT report_page.inc DEPENDS ${page_files} report/embed_page.cmake VERBATIM
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=report_page.inc -P ${CMAKE_CURRENT_SOURCE_DIR}/report/embed_page.cmake)
+file(GLOB page_files CONFIGURE_DEPENDS viewer/page/*)
+add_custom_command(OUTPUT report_page.inc DEPENDS ${page_files} viewer/embed_page.cmake VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=report_page.inc -P ${CMAKE_CURRENT_SOURCE_DIR}/viewer/embed_page.cmake)
 add_custom_target(report_page DEPENDS report_page.inc)
 add_dependencies(mpitap_utility report_page)
-set_property(SOURCE report/page.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+set_property(SOURCE viewer/page.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(mpitap main.cpp)
 target_link_libraries(mpitap PRIVATE mpitap_utility)
@@ -37,7 +37,7 @@ target_link_libraries(mpitap PRIVATE mpitap_utility)
 # Only these link an MPI; `mpitap merge` loads one when a launcher has started it.
 foreach(mpi mpich openmpi)
   if(${mpi}_FOUND)
-    add_library(merge-${mpi} MODULE engine/mpi/mpi_team.cpp)
+    add_library(merge-${mpi} MODULE workers/mpi/mpi_workers.cpp)
     set_target_properties(merge-${mpi} PROPERTIES
       PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/mpitap)
     target_compile_definitions(merge-${mpi} PRIVATE MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)
@@ -51,7 +51,7 @@ foreach(mpi mpich openmpi)
 endforeach()
 
 if(NOT CMAKE_CROSSCOMPILING)
-  add_executable(write_manual manual/main.cpp)
+  add_executable(write_manual cli/manual/main.cpp)
   target_link_libraries(write_manual PRIVATE mpitap_utility)
   target_compile_definitions(write_manual PRIVATE MPITAP_VERSION="${PROJECT_VERSION}")
   set_target_properties(write_manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -18,9 +18,9 @@ add_library(catch_main STATIC catch_main.cpp)
 target_link_libraries(catch_main PUBLIC Catch2::Catch2)
 target_compile_options(catch_main PRIVATE -O0)
 
-# One executable for each folder of tests.
+# One executable for the tests in a folder and below it.
 function(add_suite name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(${name} ${sources})
   compile_by_folder(${name})
   target_compile_options(${name} PRIVATE -O0) # tests take longer to optimise than to run
@@ -30,11 +30,8 @@ function(add_suite name folder)
     PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION "Test skipped:")
 endfunction()
 
-file(GLOB unit_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/*)
-foreach(folder IN LISTS unit_folders)
-  cmake_path(GET folder FILENAME name)
-  add_suite(unit_${name} ${folder})
-endforeach()
+add_suite(unit_core unit/core)
+add_suite(unit_merge unit/merge)
 
 add_subdirectory(programs)
 

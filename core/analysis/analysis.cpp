@@ -6,13 +6,13 @@
 
 #include "core/analysis/by_rank.hpp"
 
-namespace mpitap {
+namespace mpitap::analysis {
 
 void analyse(const Trace& trace, const Selection& selection, std::span<Analysis* const> analyses) {
-    std::vector<Listener*> listeners;
+    std::vector<matching::Listener*> listeners;
     std::copy_if(analyses.begin(), analyses.end(), std::back_inserter(listeners),
                  [](const Analysis* analysis) { return analysis->wants() != 0; });
-    Matcher matcher(trace.job(), listeners, selection);
+    matching::Matcher matcher(trace.job(), listeners, selection);
 
     const auto visit = [&](std::span<const Event> events) {
         tbb::task_group beside_the_matcher;
@@ -39,10 +39,10 @@ void analyse(const Trace& trace, const Selection& selection, std::span<Analysis*
     } else {
         read_by_rank(trace, {}, visit, caught_up);
     }
-    const MatchCounts counts = matcher.finish();
+    const matching::MatchCounts counts = matcher.finish();
     for (Analysis* analysis : analyses) {
         analysis->finish(counts);
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::analysis

@@ -5,15 +5,15 @@
 #include <span>
 #include <vector>
 
-#include "core/analysis/matching/matcher.hpp"
-#include "core/analysis/table.hpp"
+#include "core/matching/matcher.hpp"
 #include "core/model/trace.hpp"
+#include "core/tables/table.hpp"
 
-namespace mpitap {
+namespace mpitap::analysis {
 
 /// Made from (const Job&, const Selection&). It may be shown more than was selected, since matching
 /// needs that, and narrows its own results.
-class Analysis : public Listener {
+class Analysis : public matching::Listener {
 public:
     /// One that needs no matching keeps this, and has only on_batch(), which runs on another
     /// thread.
@@ -29,7 +29,7 @@ public:
     /// See read_by_rank().
     virtual void on_caught_up() {}
     /// After the last callback.
-    virtual void finish(const MatchCounts& /*counts*/) {}
+    virtual void finish(const matching::MatchCounts& /*counts*/) {}
 
     /// After finish().
     [[nodiscard]] virtual Result result() const { return {}; }
@@ -49,4 +49,4 @@ Result result_of(const Trace& trace, const Selection& selection = {}) {
     return analysis.result();
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::analysis

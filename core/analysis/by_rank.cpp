@@ -4,7 +4,7 @@
 #include <future>
 #include <numeric>
 
-namespace mpitap {
+namespace mpitap::analysis {
 namespace {
 
 constexpr std::size_t ranks_in_cache = 128;
@@ -120,4 +120,4 @@ void read_by_rank(const Trace& trace, Window window, const Trace::Visitor& visit
     visited.get();
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::analysis

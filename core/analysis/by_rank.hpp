@@ -6,7 +6,7 @@
 
 #include "core/model/trace.hpp"
 
-namespace mpitap {
+namespace mpitap::analysis {
 
 bool is_wide(const Job& job);
 
@@ -16,4 +16,4 @@ void read_by_rank(
     const Trace& trace, Window window, const Trace::Visitor& visit,
     const std::function<void()>& caught_up = [] {});
 
-}  // namespace mpitap
+}  // namespace mpitap::analysis

@@ -4,7 +4,7 @@
 
 #include <string>
 
-namespace mpitap {
+namespace mpitap::inline model {
 namespace {
 
 #define MPITAP_QUOTE(name) std::string_view(#name),
@@ -39,4 +39,4 @@ std::string_view name_of(Op op) { return name_in(op_names, op); }
 
 std::string_view name_of(Failure failure) { return name_in(failure_names, failure); }
 
-}  // namespace mpitap
+}  // namespace mpitap::inline model

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-namespace mpitap {
+namespace mpitap::inline model {
 
 /// What a call does. Its blocking, non-blocking, persistent and large-count forms share a kind.
 /// The predicates of CallInfo rely on this order.
@@ -264,4 +264,4 @@ enum class Failure : std::uint8_t { none, exception, first_class };
 std::string_view name_of(Op op);
 std::string_view name_of(Failure failure);
 
-}  // namespace mpitap
+}  // namespace mpitap::inline model

@@ -10,7 +10,7 @@
 #include "core/model/record.hpp"
 #include "core/model/settings.hpp"
 
-namespace mpitap {
+namespace mpitap::inline model {
 
 /// One instant on all three clocks.
 struct Anchor {
@@ -98,7 +98,7 @@ enum class Ending : std::uint8_t {
     exited,  // without finalize
 };
 
-struct Farewell {
+struct Termination {
     Ending ending = Ending::unknown;
     std::int32_t code = 0;  // of MPI_Abort or exit
 };
@@ -113,7 +113,7 @@ struct Definitions {
     std::vector<NameDefinition> names;
     std::vector<LateOutcome> late_outcomes;
     std::vector<std::string> troubles;  // what the tracer could not do, as sentences
-    std::optional<Farewell> farewell;
+    std::optional<Termination> termination;
 };
 
 /// A stream is one thread's calls at one depth of nesting, in order of start.
@@ -139,4 +139,4 @@ struct BlockInfo {
     Anchor anchor;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::inline model

@@ -8,7 +8,7 @@
 
 #include "core/model/definitions.hpp"
 
-namespace mpitap {
+namespace mpitap::inline model {
 
 struct Site {
     std::string location;  // "file:line", else "function+offset", else "module+offset"
@@ -54,7 +54,7 @@ struct RankInfo {
     bool maybe_running = false;  // it had not ended, on a host where that cannot be checked
     std::uint32_t host = 0;
     std::int32_t pid = 0;
-    Farewell farewell;
+    Termination termination;
     bool end_lost = false;  // its files stop early, so an unknown ending may have been any
     std::uint32_t threads = 0;
     std::uint64_t events = 0;
@@ -93,10 +93,10 @@ struct Job {
     std::vector<std::string> troubles;  // those that belong to no one rank
 };
 
-/// Of a rank that has not said farewell: when it was found running, or else when its launcher
+/// Of a rank that recorded no termination: when it was found running, or else when its launcher
 /// ended.
 inline std::optional<std::int64_t> seen_until(const Job& job, const RankInfo& rank) {
     return rank.running ? job.observed_ns : job.launch ? job.launch->end_ns : std::nullopt;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::inline model

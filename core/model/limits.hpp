@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace mpitap::limits {
+namespace mpitap::inline model::limits {
 
 inline constexpr std::int32_t ranks = 1 << 24;
 /// Threads of one rank that are alive at once and call MPI.
@@ -21,4 +21,4 @@ inline constexpr std::int64_t latest_ns = std::int64_t{1} << 62;
 inline constexpr std::uint32_t names = 1U << 14;
 inline constexpr std::size_t name_bytes = 255;
 
-}  // namespace mpitap::limits
+}  // namespace mpitap::inline model::limits

@@ -8,7 +8,7 @@
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
 
-namespace mpitap {
+namespace mpitap::inline model {
 namespace {
 
 /// A negative number for anything but a rank.
@@ -126,4 +126,4 @@ std::string RankList::text() const {
     return text;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::inline model

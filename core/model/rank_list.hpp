@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace mpitap {
+namespace mpitap::inline model {
 
 /// An ordered list of world ranks, kept as strided ranges so that it stays small in a wide job.
 class RankList {
@@ -49,4 +49,4 @@ private:
     std::vector<std::int32_t> ends_;  // ranks up to and including each range
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::inline model

@@ -17,7 +17,7 @@
 
 #include "core/model/catalogue.hpp"
 
-namespace mpitap {
+namespace mpitap::inline model {
 
 /// The end of a call that never returned.
 inline constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
@@ -142,4 +142,4 @@ struct Batch {
     ~Batch() = default;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::inline model

@@ -6,7 +6,7 @@
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
 
-namespace mpitap {
+namespace mpitap::inline model {
 namespace {
 
 constexpr std::uint64_t most_callers = 32;
@@ -62,4 +62,4 @@ Settings read_settings(const std::function<void(const std::string&)>& complain) 
     return settings;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::inline model

@@ -10,7 +10,7 @@
 
 #include "core/model/rank_list.hpp"
 
-namespace mpitap {
+namespace mpitap::inline model {
 
 enum class Level : std::uint8_t { regions, standard, all };
 
@@ -41,4 +41,4 @@ Settings read_settings(const std::function<void(const std::string&)>& complain);
 /// Set by `mpitap run` to a unique id, which then starts the name of each job folder.
 inline constexpr const char* run_id_variable = "MPITAP_RUN_ID";
 
-}  // namespace mpitap
+}  // namespace mpitap::inline model

@@ -9,7 +9,7 @@
 #include "core/model/job.hpp"
 #include "core/model/record.hpp"
 
-namespace mpitap {
+namespace mpitap::inline model {
 
 struct Window {
     std::int64_t from_ns = 0;
@@ -59,4 +59,4 @@ public:
     virtual void read(Window window, const Visitor& visit) const = 0;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::inline model

@@ -16,7 +16,7 @@
 #include "core/support/error.hpp"
 #include "core/support/secrets.hpp"
 
-namespace mpitap::archive {
+namespace mpitap::storage::archive {
 
 // Boost's own header names its release, and older releases refuse newer ones' identical bytes.
 inline constexpr unsigned options = boost::archive::no_header | boost::archive::no_codecvt;
@@ -136,20 +136,21 @@ std::string_view load(std::string_view bytes, Value& value) {
     return source.rest();
 }
 
-}  // namespace mpitap::archive
+}  // namespace mpitap::storage::archive
 
 // The types that both rank files and merged files hold.
-namespace mpitap {
+// Boost looks for these in the namespace of the type.
+namespace mpitap::inline model {
 
 template <typename Archive>
 void serialize(Archive& archive, RankList::Range& range, unsigned /*version*/) {
-    archive::fields(archive, range.first, range.stride, range.count);
+    storage::archive::fields(archive, range.first, range.stride, range.count);
 }
 
 template <typename Archive>
 void serialize(Archive& archive, RankList& list, unsigned /*version*/) {
     std::vector<RankList::Range> ranges = list.ranges();
-    archive::fields(archive, ranges);
+    storage::archive::fields(archive, ranges);
     if constexpr (Archive::is_loading::value) {
         for (const RankList::Range& range : ranges) {
             list.append(range);
@@ -159,12 +160,12 @@ void serialize(Archive& archive, RankList& list, unsigned /*version*/) {
 
 template <typename Archive>
 void serialize(Archive& archive, LateOutcome& outcome, unsigned /*version*/) {
-    archive::fields(archive, outcome.request, outcome.comm, outcome.peer, outcome.tag);
+    storage::archive::fields(archive, outcome.request, outcome.comm, outcome.peer, outcome.tag);
 }
 
 template <typename Archive>
-void serialize(Archive& archive, Farewell& farewell, unsigned /*version*/) {
-    archive::fields(archive, farewell.ending, farewell.code);
+void serialize(Archive& archive, Termination& termination, unsigned /*version*/) {
+    storage::archive::fields(archive, termination.ending, termination.code);
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::inline model

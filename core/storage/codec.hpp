@@ -9,7 +9,7 @@
 
 #include "core/model/record.hpp"
 
-namespace mpitap {
+namespace mpitap::storage {
 
 /// Keeps its buffers between calls; the result is valid until the next one.
 class Encoder {
@@ -44,4 +44,4 @@ private:
     std::unique_ptr<State> state_;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

@@ -3,7 +3,7 @@
 #include "core/storage/codec.hpp"
 #include "core/storage/packing.hpp"
 
-namespace mpitap {
+namespace mpitap::storage {
 
 using namespace packing;
 
@@ -116,4 +116,4 @@ void Decoder::decode(std::string_view packed, Batch& batch) {
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

@@ -4,7 +4,7 @@
 #include "core/storage/codec.hpp"
 #include "core/storage/packing.hpp"
 
-namespace mpitap {
+namespace mpitap::storage {
 
 using namespace packing;
 
@@ -135,4 +135,4 @@ std::string_view Encoder::encode(std::span<const Event> events) {
 
 std::uint32_t Encoder::last_event_count() const { return state_->event_count; }
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

@@ -7,7 +7,7 @@
 #include "core/support/error.hpp"
 #include "core/support/hash.hpp"
 
-namespace mpitap {
+namespace mpitap::storage {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
@@ -87,4 +87,4 @@ std::optional<Frame> read_frame(std::string_view bytes) {
     return intact ? std::optional(frame) : std::nullopt;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-namespace mpitap {
+namespace mpitap::storage {
 
 inline constexpr std::uint32_t format_version = 1;
 inline constexpr std::size_t preamble_bytes = 16;
@@ -61,4 +61,4 @@ std::optional<FrameHeader> read_frame_header(std::string_view bytes);
 /// (FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION) believes every checksum.
 std::optional<Frame> read_frame(std::string_view bytes);
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

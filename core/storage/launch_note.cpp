@@ -7,7 +7,7 @@
 #include "core/storage/frame.hpp"
 #include "core/support/file.hpp"
 
-namespace mpitap {
+namespace mpitap::storage {
 
 template <typename Archive>
 void serialize(Archive& archive, LaunchNote& note, unsigned /*version*/) {
@@ -51,4 +51,4 @@ std::optional<LaunchNote> read_launch_note(const std::string& folder) {
     return std::nullopt;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace mpitap {
+namespace mpitap::storage {
 
 inline constexpr std::string_view launch_note_magic = "MPITAPln";
 inline constexpr std::string_view launch_note_name = "launch.note";
@@ -24,4 +24,4 @@ void write_launch_note(const std::string& folder, const LaunchNote& note);
 /// None if there is no intact note.
 std::optional<LaunchNote> read_launch_note(const std::string& folder);
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

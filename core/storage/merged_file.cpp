@@ -10,9 +10,10 @@
 #include "core/storage/vector_file.hpp"
 #include "core/support/hash.hpp"
 
-namespace mpitap {
+// Boost looks for these in the namespace of the type.
+namespace mpitap::inline model {
 
-using archive::fields;
+using storage::archive::fields;
 
 template <typename Archive>
 void serialize(Archive& archive, Site& site, unsigned /*version*/) {
@@ -40,15 +41,15 @@ void serialize(Archive& archive, RankInfo& rank, unsigned /*version*/) {
     fields(archive, rank.present);
     if (rank.present) {
         fields(archive, rank.selected, rank.running, rank.maybe_running, rank.host, rank.pid,
-               rank.farewell, rank.end_lost, rank.threads, rank.events, rank.first_ns, rank.last_ns,
-               rank.gaps, rank.late_outcomes, rank.troubles);
+               rank.termination, rank.end_lost, rank.threads, rank.events, rank.first_ns,
+               rank.last_ns, rank.gaps, rank.late_outcomes, rank.troubles);
     }
 }
 
 template <typename Archive>
 void serialize(Archive& archive, Launch& launch, unsigned /*version*/) {
     fields(archive, launch.command, launch.exit_status, launch.end_ns);
-    archive::mask_loaded(archive, launch.command);
+    storage::archive::mask_loaded(archive, launch.command);
 }
 
 template <typename Archive>
@@ -56,10 +57,15 @@ void serialize(Archive& archive, Job& job, unsigned /*version*/) {
     fields(archive, job.id, job.command, job.mpi_version, job.level, job.start_wall_ns,
            job.duration_ns, job.events, job.launch, job.observed_ns, job.ranks, job.hosts,
            job.sites, job.comms, job.names, job.troubles);
-    archive::mask_loaded(archive, job.command);
+    storage::archive::mask_loaded(archive, job.command);
 }
 
+}  // namespace mpitap::inline model
+
+namespace mpitap::storage {
 namespace {
+
+using archive::fields;
 
 struct Index {
     std::vector<ChunkEntry> chunks;
@@ -275,4 +281,4 @@ MergedContents read_merged_contents(const File& file) {
     return {std::move(*job), find_chunks(file), true};
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

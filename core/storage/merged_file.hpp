@@ -21,7 +21,7 @@
 #include "core/storage/codec.hpp"
 #include "core/support/file.hpp"
 
-namespace mpitap {
+namespace mpitap::storage {
 
 inline constexpr std::string_view merged_file_magic = "MPITAPmg";
 inline constexpr std::string_view merged_file_extension = ".mpitap";
@@ -69,4 +69,4 @@ MergedContents read_merged_contents(const File& file);
 /// read_merged_contents().
 std::unique_ptr<Trace> open_merged_file(const std::string& path);
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

@@ -5,7 +5,7 @@
 
 #include "core/model/limits.hpp"
 
-namespace mpitap {
+namespace mpitap::storage {
 namespace {
 
 /// The sum or difference of two times up to here cannot overflow.
@@ -34,7 +34,7 @@ bool is_consistent(const RankInfo& rank, const Job& job) {
         return is_comm(outcome.comm, job) && is_peer(outcome.peer, job);
     };
     return !rank.present ||
-           (rank.host < job.hosts.size() && rank.farewell.ending <= Ending::exited &&
+           (rank.host < job.hosts.size() && rank.termination.ending <= Ending::exited &&
             rank.threads <= limits::threads && is_time(rank.first_ns) && is_time(rank.last_ns) &&
             all(rank.gaps, is_gap) && all(rank.late_outcomes, is_outcome));
 }
@@ -110,4 +110,4 @@ bool is_consistent(const Batch& batch, const ChunkEntry& entry, const Job& job) 
     return start == entry.last_start && batch.events.size() == entry.events;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

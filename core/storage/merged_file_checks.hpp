@@ -5,7 +5,7 @@
 
 #include "core/storage/merged_file.hpp"
 
-namespace mpitap {
+namespace mpitap::storage {
 
 /// Whether each of its members is a rank of the world or `unknown_peer`.
 bool fits_world(const RankList& ranks, std::size_t world_size);
@@ -19,4 +19,4 @@ bool is_consistent(std::span<const ChunkEntry> chunks, std::uint64_t end_offset)
 /// Whether a decoded chunk is what its entry says, and refers only to what the job has.
 bool is_consistent(const Batch& batch, const ChunkEntry& entry, const Job& job);
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

@@ -14,7 +14,7 @@
 #include "core/support/error.hpp"
 #include "core/support/units.hpp"
 
-namespace mpitap {
+namespace mpitap::storage {
 namespace {
 
 /// Up to here, checking every chunk on opening takes no time that anybody notices.
@@ -230,4 +230,4 @@ std::unique_ptr<Trace> open_merged_file(const std::string& path) {
     return std::make_unique<MergedTrace>(path);
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

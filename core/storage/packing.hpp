@@ -21,7 +21,7 @@
 #include "core/model/record.hpp"
 #include "core/support/error.hpp"
 
-namespace mpitap::packing {
+namespace mpitap::storage::packing {
 
 enum ColumnId : std::uint8_t { shapes, values, times, lanes, column_count };
 
@@ -301,4 +301,4 @@ inline void check_record_count(std::size_t records) {
     }
 }
 
-}  // namespace mpitap::packing
+}  // namespace mpitap::storage::packing

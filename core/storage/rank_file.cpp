@@ -5,9 +5,10 @@
 #include "core/storage/archive.hpp"
 #include "core/storage/frame.hpp"
 
-namespace mpitap {
+// Boost looks for these in the namespace of the type.
+namespace mpitap::inline model {
 
-using archive::fields;
+using storage::archive::fields;
 
 template <typename Archive>
 void serialize(Archive& archive, Anchor& anchor, unsigned /*version*/) {
@@ -18,7 +19,7 @@ template <typename Archive>
 void serialize(Archive& archive, Process& process, unsigned /*version*/) {
     fields(archive, process.id, process.job_key, process.launcher, process.spawned, process.host,
            process.clock_domain, process.pid, process.command, process.level, process.start);
-    archive::mask_loaded(archive, process.command);
+    storage::archive::mask_loaded(archive, process.command);
 }
 
 template <typename Archive>
@@ -52,7 +53,7 @@ void serialize(Archive& archive, NameDefinition& name, unsigned /*version*/) {
 template <typename Archive>
 void serialize(Archive& archive, Definitions& all, unsigned /*version*/) {
     fields(archive, all.anchor, all.membership, all.modules, all.sites, all.comms, all.names,
-           all.late_outcomes, all.troubles, all.farewell);
+           all.late_outcomes, all.troubles, all.termination);
 }
 
 template <typename Archive>
@@ -62,6 +63,9 @@ void serialize(Archive& archive, BlockInfo& info, unsigned /*version*/) {
            info.anchor);
 }
 
+}  // namespace mpitap::inline model
+
+namespace mpitap::storage {
 namespace {
 
 /// Reads a file forwards in large pieces.
@@ -208,4 +212,4 @@ BlockInfo decode_block(std::string_view bytes, Decoder& decoder, Batch& batch) {
     return info;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

@@ -16,7 +16,7 @@
 #include "core/storage/codec.hpp"
 #include "core/support/file.hpp"
 
-namespace mpitap {
+namespace mpitap::storage {
 
 inline constexpr std::string_view rank_file_magic = "MPITAPrk";
 inline constexpr std::string_view rank_file_extension = ".events";
@@ -57,4 +57,4 @@ void scan_rank_file(const File& file, const RankFileVisitor& visit);
 /// Decodes a whole `events` frame. Throws a damaged error.
 BlockInfo decode_block(std::string_view bytes, Decoder& decoder, Batch& batch);
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

@@ -7,7 +7,7 @@
 #include "core/storage/frame.hpp"
 #include "core/support/error.hpp"
 
-namespace mpitap {
+namespace mpitap::storage {
 namespace {
 
 template <typename Value>
@@ -111,4 +111,4 @@ RecoveredVector recover_vector(const File& file) {
     return vector;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

@@ -18,7 +18,7 @@
 #include "core/model/definitions.hpp"
 #include "core/support/file.hpp"
 
-namespace mpitap {
+namespace mpitap::storage {
 
 inline constexpr std::string_view vector_file_magic = "MPITAPvc";
 inline constexpr std::string_view vector_file_extension = ".vector";
@@ -75,4 +75,4 @@ struct RecoveredVector {
 VectorHeader read_vector_header(const File& file);
 RecoveredVector recover_vector(const File& file);
 
-}  // namespace mpitap
+}  // namespace mpitap::storage

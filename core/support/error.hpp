@@ -6,7 +6,7 @@
 #include <string>
 #include <system_error>
 
-namespace mpitap {
+namespace mpitap::inline support {
 
 enum class ErrorKind : std::uint8_t {
     usage,    // the user asked for something that makes no sense
@@ -33,4 +33,4 @@ inline Error system_error(const std::string& action, int code = errno) {
     return {ErrorKind::system, action + ": " + std::generic_category().message(code)};
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::inline support

@@ -7,7 +7,7 @@
 
 #include "core/support/error.hpp"
 
-namespace mpitap {
+namespace mpitap::inline support {
 
 File::File(std::string path, int flags)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
@@ -72,4 +72,4 @@ void File::write(std::uint64_t offset, std::string_view bytes) const {
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::inline support

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace mpitap {
+namespace mpitap::inline support {
 
 /// An open descriptor. Failures are system errors that name the path.
 class File {
@@ -37,4 +37,4 @@ private:
     int descriptor_ = -1;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::inline support

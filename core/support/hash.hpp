@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace mpitap {
+namespace mpitap::inline support {
 
 /// XXH3: the same on every machine and in every version, so it may be stored.
 std::uint64_t hash_bytes(std::string_view bytes, std::uint64_t seed = 0);
@@ -26,4 +26,4 @@ struct IntegerHash {
     }
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::inline support

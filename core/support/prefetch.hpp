@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-namespace mpitap {
+namespace mpitap::inline support {
 
 /// Asks for the cache lines of a value that is about to be changed.
 template <typename Value>
@@ -14,4 +14,4 @@ template <typename Value>
     __builtin_prefetch(bytes + sizeof value - 1, 1);
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::inline support

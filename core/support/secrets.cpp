@@ -8,7 +8,7 @@
 #include "core/support/shell_words.hpp"
 #include "core/support/text.hpp"
 
-namespace mpitap {
+namespace mpitap::inline support {
 namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
@@ -240,4 +240,4 @@ std::vector<std::string> without_secrets(const std::vector<std::string>& command
     return masked;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::inline support

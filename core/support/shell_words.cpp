@@ -3,7 +3,7 @@
 #include <string_view>
 #include <utility>
 
-namespace mpitap {
+namespace mpitap::inline support {
 namespace {
 
 class ShellSplitter {
@@ -115,4 +115,4 @@ std::vector<ShellCommand> shell_commands(const ShellWord& script) {
     return ShellSplitter(script).split();
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::inline support

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace mpitap {
+namespace mpitap::inline support {
 
 struct ShellWord {
     std::string text;
@@ -18,4 +18,4 @@ using ShellCommand = std::vector<ShellWord>;
 /// backquotes, whose contents stay in one word. Nothing is expanded.
 std::vector<ShellCommand> shell_commands(const ShellWord& script);
 
-}  // namespace mpitap
+}  // namespace mpitap::inline support

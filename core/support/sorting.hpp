@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace mpitap {
+namespace mpitap::inline support {
 
 template <typename Value>
 void sort_and_unique(std::vector<Value>& values) {
@@ -11,4 +11,4 @@ void sort_and_unique(std::vector<Value>& values) {
     values.erase(std::unique(values.begin(), values.end()), values.end());
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::inline support

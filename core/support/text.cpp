@@ -6,7 +6,7 @@
 
 #include "core/support/error.hpp"
 
-namespace mpitap {
+namespace mpitap::inline support {
 namespace {
 
 std::string escaped(unsigned char byte) {
@@ -104,4 +104,4 @@ std::string shell_quoted(std::string_view word) {
     return quoted + "'";
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::inline support

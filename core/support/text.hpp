@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace mpitap {
+namespace mpitap::inline support {
 
 /// Without the spaces and line ends around it.
 std::string_view trimmed(std::string_view text);
@@ -29,4 +29,4 @@ std::uint64_t parse_whole_number(std::string_view text, std::uint64_t least, std
 /// As one word of a shell command, and safe to show on a terminal.
 std::string shell_quoted(std::string_view word);
 
-}  // namespace mpitap
+}  // namespace mpitap::inline support

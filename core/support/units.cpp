@@ -8,7 +8,7 @@
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
 
-namespace mpitap {
+namespace mpitap::inline support {
 namespace {
 
 struct Scale {
@@ -114,4 +114,4 @@ std::int64_t parse_duration(std::string_view text) {
     return std::llround(nanoseconds);
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::inline support

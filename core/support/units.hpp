@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace mpitap {
+namespace mpitap::inline support {
 
 /// "512 ns", "1.23 us", "45.0 ms", "120 s", "12.5 min", "3.00 h"
 std::string readable_duration(double nanoseconds);
@@ -25,4 +25,4 @@ std::string counted(std::int64_t count, std::string_view singular, std::string_v
 /// Nanoseconds from "1.5s", "200 ms", "2min"; a bare number is seconds. Throws a usage error.
 std::int64_t parse_duration(std::string_view text);
 
-}  // namespace mpitap
+}  // namespace mpitap::inline support

@@ -25,7 +25,7 @@ class Milestone : public Operation<Arguments> {
 
     void set_up() {
         if constexpr (call.kind == Kind::abort) {
-            recorder().say_farewell({Ending::aborted, get<role::code>(arguments_)});
+            recorder().say_termination({Ending::aborted, get<role::code>(arguments_)});
         }
     }
 

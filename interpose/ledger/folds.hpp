@@ -11,7 +11,8 @@
 
 namespace mpitap {
 
-/// The record of one poll that keeps failing. See `poll_in_flight` for the order of stores.
+/// The record of one poll that keeps failing. See `storage::poll_in_flight` for the order of
+/// stores.
 struct Fold {
     Record* record;
     std::uint32_t site;
@@ -21,7 +22,8 @@ struct Fold {
 
     void begin_poll(std::int64_t start) const {
         record->request = static_cast<std::uint64_t>(start);
-        __atomic_store_n(&record->sent_bytes, record->repeats() | poll_in_flight, __ATOMIC_RELEASE);
+        __atomic_store_n(&record->sent_bytes, record->repeats() | storage::poll_in_flight,
+                         __ATOMIC_RELEASE);
     }
 
     void count_poll(std::int64_t start, std::int64_t end) const {
@@ -35,8 +37,8 @@ struct Fold {
 
 private:
     void settle(std::int64_t polls) const {
-        __atomic_store_n(&record->sent_bytes, (record->repeats() & ~poll_in_flight) + polls,
-                         __ATOMIC_RELEASE);
+        __atomic_store_n(&record->sent_bytes,
+                         (record->repeats() & ~storage::poll_in_flight) + polls, __ATOMIC_RELEASE);
         __atomic_store_n(&record->request, no_request, __ATOMIC_RELEASE);
     }
 };

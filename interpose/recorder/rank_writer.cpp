@@ -35,7 +35,8 @@ RankWriter::RankWriter(Process process, const Membership& membership, const Sett
 
 void RankWriter::start_file() {
     const std::string repeat = files_started_ == 0 ? "" : "-" + std::to_string(files_started_);
-    auto file = std::make_unique<JobFile>(stem_ + repeat + std::string(rank_file_extension));
+    auto file =
+        std::make_unique<JobFile>(stem_ + repeat + std::string(storage::rank_file_extension));
     try {
         file->append(encoder_.start(process_));
     } catch (const Error&) {
@@ -58,8 +59,8 @@ void RankWriter::define(Definitions definitions) {
     if (definitions.membership) {
         kept_.membership = definitions.membership;
     }
-    if (definitions.farewell) {
-        kept_.farewell = definitions.farewell;
+    if (definitions.termination) {
+        kept_.termination = definitions.termination;
     }
     definitions.anchor = clock::anchor();
     if (!ready || !append(encoder_.definitions(definitions), true)) {

@@ -50,7 +50,7 @@ private:
     Process process_;
     std::string stem_;
     std::uint64_t reserve_bytes_;
-    RankFileEncoder encoder_;
+    storage::RankFileEncoder encoder_;
     std::unique_ptr<JobFile> file_;
     int files_started_ = 0;
 

@@ -68,7 +68,7 @@ void Recorder::start_files() {
     });
     const auto on_exit_status = [](int status, void* /*unused*/) {
         if (may_act_on_exit()) {
-            shielded([&] { recorder().say_farewell({Ending::exited, status}); });
+            shielded([&] { recorder().say_termination({Ending::exited, status}); });
         }
     };
     on_exit(on_exit_status, nullptr);
@@ -172,7 +172,7 @@ void Recorder::join(Membership membership, bool is_concurrent) {
         ++epoch;
     }
     if (std::exchange(finalized_, false)) {
-        news.farewell = Farewell{};
+        news.termination = Termination{};
     }
     writer_->define(std::move(news));
     vector_->update_header();
@@ -184,21 +184,21 @@ void Recorder::leave() {
         return;
     }
     write_all_threads();
-    say_farewell({Ending::finalized, 0});
+    say_termination({Ending::finalized, 0});
     finalized_ = true;
     close();
 }
 
-void Recorder::say_farewell(Farewell farewell) {
+void Recorder::say_termination(Termination termination) {
     const Lock lock;
     if (mpitap_note.thread != nullptr) {
         write_finished(*mpitap_note.thread);
     }
     // MPI_Abort may itself call exit.
-    if (!finalized_ && !(aborted_ && farewell.ending == Ending::exited)) {
-        aborted_ = farewell.ending == Ending::aborted;
+    if (!finalized_ && !(aborted_ && termination.ending == Ending::exited)) {
+        aborted_ = termination.ending == Ending::aborted;
         Definitions news;
-        news.farewell = farewell;
+        news.termination = termination;
         writer_->define(std::move(news));
     }
 }

@@ -45,7 +45,7 @@ public:
     /// MPI, or one session, has ended.
     void leave();
     /// Serializes what this thread has finished.
-    void say_farewell(Farewell farewell);
+    void say_termination(Termination termination);
 
     /// Tells the user, for a process that has no trace to put it in.
     void complain(const std::string& topic, const std::string& sentence) const;

@@ -15,7 +15,7 @@ namespace mpitap {
 
 std::unique_ptr<Segment> Segment::anonymous(std::uint32_t capacity) {
     auto segment = std::make_unique<Segment>();
-    segment->mapping = std::make_unique<Mapping>(segment_bytes(capacity));
+    segment->mapping = std::make_unique<Mapping>(storage::segment_bytes(capacity));
     segment->capacity = capacity;
     return segment;
 }
@@ -25,12 +25,12 @@ void Segment::reset(StreamId owner, std::uint64_t first) {
     first_event = first;
     written_records = 0;
     written_events = 0;
-    SegmentHeader& shared = header();
+    storage::SegmentHeader& shared = header();
     __atomic_store_n(&shared.used, 0, __ATOMIC_SEQ_CST);
     shared.capacity = capacity;
     shared.stream = owner;
     shared.first_event = first;
-    __atomic_store_n(&shared.mark, SegmentHeader::expected_mark, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&shared.mark, storage::SegmentHeader::expected_mark, __ATOMIC_SEQ_CST);
 }
 
 StaticVector::StaticVector(RankWriter& writer) : writer_(writer) { start_file(); }
@@ -41,11 +41,12 @@ void StaticVector::start_file() {
     file_.reset();
     ++generation_;
     try {
-        file_ = std::make_unique<JobFile>(writer_.stem() + std::string(vector_file_extension));
-        file_->allocate(vector_page_bytes);
-        header_page_ = std::make_unique<Mapping>(vector_page_bytes, file_->file(), 0);
-        make_preamble(vector_file_magic)
-            .copy(static_cast<char*>(header_page_->address()), preamble_bytes);
+        file_ =
+            std::make_unique<JobFile>(writer_.stem() + std::string(storage::vector_file_extension));
+        file_->allocate(storage::vector_page_bytes);
+        header_page_ = std::make_unique<Mapping>(storage::vector_page_bytes, file_->file(), 0);
+        storage::make_preamble(storage::vector_file_magic)
+            .copy(static_cast<char*>(header_page_->address()), storage::preamble_bytes);
         update_header();
     } catch (const Error& error) {
         give_up(error.what());
@@ -54,7 +55,7 @@ void StaticVector::start_file() {
 
 void StaticVector::give_up(const std::string& cause) {
     writer_.report("vector", cause + "; if this job is killed, its last calls will be lost");
-    if (file_ && file_->size() <= vector_page_bytes) {
+    if (file_ && file_->size() <= storage::vector_page_bytes) {
         file_->remove();
         file_.reset();
     }
@@ -73,10 +74,10 @@ std::unique_ptr<Segment> StaticVector::claim(std::uint32_t records) {
     if (file_ && file_->is_intact()) {
         try {
             const std::uint64_t offset = file_->size();
-            file_->allocate(segment_bytes(capacity));
+            file_->allocate(storage::segment_bytes(capacity));
             auto segment = std::make_unique<Segment>();
             segment->mapping =
-                std::make_unique<Mapping>(segment_bytes(capacity), file_->file(), offset);
+                std::make_unique<Mapping>(storage::segment_bytes(capacity), file_->file(), offset);
             segment->capacity = capacity;
             segment->generation = generation_;
             return segment;
@@ -90,7 +91,8 @@ std::unique_ptr<Segment> StaticVector::claim(std::uint32_t records) {
 void StaticVector::release(std::unique_ptr<Segment> segment) {
     segment->reset({}, 0);
     if (segment->generation == generation_) {
-        madvise(segment->mapping->address(), segment_bytes(segment->capacity), MADV_DONTNEED);
+        madvise(segment->mapping->address(), storage::segment_bytes(segment->capacity),
+                MADV_DONTNEED);
         free_.push_back(std::move(segment));
     }
 }
@@ -109,10 +111,10 @@ bool StaticVector::check(const Segment& segment) {
 
 void StaticVector::update_header() {
     if (header_page_) {
-        const VectorHeader header{writer_.process().id, writer_.membership().rank,
-                                  writer_.membership().world_size, writer_.process().start,
-                                  clock::anchor()};
-        std::memcpy(static_cast<char*>(header_page_->address()) + preamble_bytes, &header,
+        const storage::VectorHeader header{writer_.process().id, writer_.membership().rank,
+                                           writer_.membership().world_size, writer_.process().start,
+                                           clock::anchor()};
+        std::memcpy(static_cast<char*>(header_page_->address()) + storage::preamble_bytes, &header,
                     sizeof header);
     }
 }

@@ -25,8 +25,8 @@ struct Segment {
 
     static std::unique_ptr<Segment> anonymous(std::uint32_t capacity);
 
-    [[nodiscard]] SegmentHeader& header() const {
-        return *static_cast<SegmentHeader*>(mapping->address());
+    [[nodiscard]] storage::SegmentHeader& header() const {
+        return *static_cast<storage::SegmentHeader*>(mapping->address());
     }
 
     /// Empties it for the events of `owner` from `first` on.

@@ -174,7 +174,7 @@ bool Stream::write_finished() {
     const auto is_unfinished = [](const Record& record) {
         return is_head(record) &&
                (__atomic_load_n(&record.end, __ATOMIC_ACQUIRE) == never ||
-                (record.is(flags::folded) && (record.repeats() & poll_in_flight) != 0));
+                (record.is(flags::folded) && (record.repeats() & storage::poll_in_flight) != 0));
     };
     const auto end = std::find_if(published.begin(), published.end(), is_unfinished);
     const std::uint64_t end_event =

@@ -66,7 +66,7 @@ private:
 
     Record* cursor_ = nullptr;
     Record* limit_ = nullptr;
-    SegmentHeader* header_ = nullptr;
+    storage::SegmentHeader* header_ = nullptr;
     std::uint64_t events_ = 0;
     std::uint64_t restarts_ = 0;
 

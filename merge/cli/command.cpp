@@ -1,6 +1,6 @@
 #include "merge/cli/command.hpp"
 
-namespace mpitap {
+namespace mpitap::cli {
 
 Options operator+(Options first, const Options& second) {
     first.insert(first.end(), second.begin(), second.end());
@@ -21,4 +21,4 @@ const std::vector<std::string>& Arguments::values(std::string_view name) const {
     return found == values_.end() ? none : found->second;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::cli

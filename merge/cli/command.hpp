@@ -1,6 +1,6 @@
 // A command is data, from which come its parsing, its help, the manual page and shell completion.
 //
-// merge/commands/NAME.cpp defines `Command NAME_command()`; for an analysis that is one call to
+// merge/cli/commands/NAME.cpp defines `Command NAME_command()`; for an analysis that is one call to
 // analysis_command() of inspect.hpp.
 #pragma once
 
@@ -14,7 +14,7 @@
 
 #include "core/support/error.hpp"
 
-namespace mpitap {
+namespace mpitap::cli {
 
 enum class Occurs : std::uint8_t { optionally, once, any_number, at_least_once };
 
@@ -84,4 +84,4 @@ std::vector<Command> all_commands();
 /// Parses, runs the chosen command, reports any error and returns the exit status.
 int run_command_line(int argc, const char* const* argv);
 
-}  // namespace mpitap
+}  // namespace mpitap::cli

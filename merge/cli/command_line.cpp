@@ -3,11 +3,12 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "core/support/progress.hpp"
 #include "merge/cli/command.hpp"
-#include "merge/cli/console.hpp"
 #include "merge/cli/help.hpp"
+#include "merge/render/console.hpp"
 
-namespace mpitap {
+namespace mpitap::cli {
 namespace {
 
 void declare(const Option& option, CLI::App& parser) {
@@ -54,10 +55,10 @@ int parse_and_run(int argc, const char* const* argv) {
     try {
         app.parse(argc, argv);
     } catch (const CLI::CallForHelp&) {
-        print(chosen() == nullptr ? overview(commands) : help(*chosen()));
+        render::print(chosen() == nullptr ? overview(commands) : help(*chosen()));
         return exit_status::done;
     } catch (const CLI::CallForVersion&) {
-        print("mpitap " MPITAP_VERSION "\n");
+        render::print("mpitap " MPITAP_VERSION "\n");
         return exit_status::done;
     } catch (const CLI::ParseError& error) {
         throw Error(ErrorKind::usage,
@@ -66,7 +67,7 @@ int parse_and_run(int argc, const char* const* argv) {
                         : error.what() + ("; see 'mpitap " + chosen()->name + " --help'"));
     }
     if (chosen() == nullptr) {
-        print(overview(commands));
+        render::print(overview(commands));
         return exit_status::wrong_usage;
     }
     return chosen()->run(arguments_of(*chosen(), *app.get_subcommand(chosen()->name)));
@@ -75,15 +76,16 @@ int parse_and_run(int argc, const char* const* argv) {
 }  // namespace
 
 int run_command_line(int argc, const char* const* argv) {
+    progress = {render::show_progress, render::clear_progress};
     try {
         return parse_and_run(argc, argv);
     } catch (const Error& error) {
-        notice(error.what());
+        render::notice(error.what());
         return error.kind() == ErrorKind::usage ? exit_status::wrong_usage : exit_status::failed;
     } catch (const std::exception& error) {
-        notice(error.what());
+        render::notice(error.what());
         return exit_status::failed;
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::cli

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "merge/cli/console.hpp"
 #include "merge/engine/publish.hpp"
+#include "merge/render/console.hpp"
 
-namespace mpitap {
+namespace mpitap::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -19,7 +19,7 @@ Option output_option(std::string_view description) {
             Occurs::optionally, 'o'};
 }
 
-Destination::Destination(const Arguments& arguments, const OutputKind& kind)
+Destination::Destination(const Arguments& arguments, const engine::OutputKind& kind)
     : trace_(arguments.values("TRACE").front()),
       extension_(kind.extension),
       asked_(arguments.value("--output")) {
@@ -46,7 +46,8 @@ Destination::Destination(const Arguments& arguments, const OutputKind& kind)
 }
 
 void Destination::write(std::string_view bytes) {
-    file_.is_open() ? write_all(file_.descriptor(), file_.path(), bytes) : print(bytes);
+    file_.is_open() ? render::write_all(file_.descriptor(), file_.path(), bytes)
+                    : render::print(bytes);
     size_ += bytes.size();
 }
 
@@ -55,12 +56,12 @@ std::string Destination::finish(const Job& job) {
         return asked_.value();
     }
     const std::string stem =
-        fs::is_directory(trace_) ? file_stem_for(job) : fs::path(trace_).stem().native();
-    const Published published =
+        fs::is_directory(trace_) ? engine::file_stem_for(job) : fs::path(trace_).stem().native();
+    const engine::Published published =
         path_ ? path_->publish(workspace_->output())
-              : publish_under_free_name(workspace_->output(), stem, extension_);
-    std::for_each(published.notices.begin(), published.notices.end(), notice);
+              : engine::publish_under_free_name(workspace_->output(), stem, extension_);
+    std::for_each(published.notices.begin(), published.notices.end(), render::notice);
     return published.path;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::cli

@@ -4,7 +4,7 @@
 
 #include "merge/render/text_layout.hpp"
 
-namespace mpitap {
+namespace mpitap::cli {
 
 std::string synopsis(const Command& command) {
     std::string text = "mpitap " + command.name + " [OPTIONS]";
@@ -27,7 +27,7 @@ std::string signature(const Option& option) {
 }
 
 std::string overview(const std::vector<Command>& commands) {
-    std::vector<Definition> entries;
+    std::vector<render::Definition> entries;
     entries.reserve(commands.size());
     for (const Command& command : commands) {
         entries.push_back({command.name, command.summary});
@@ -35,18 +35,19 @@ std::string overview(const std::vector<Command>& commands) {
     return "mpitap traces unmodified MPI programs and explains the traces.\n\n"
            "  mpitap run -- mpiexec -n 4 ./app\n"
            "  mpitap summary app.mpitap\n\nCommands:\n" +
-           definition_list(entries) + "\n'mpitap COMMAND --help' lists a command's options.\n";
+           render::definition_list(entries) +
+           "\n'mpitap COMMAND --help' lists a command's options.\n";
 }
 
 std::string help(const Command& command) {
-    std::vector<Definition> entries;
+    std::vector<render::Definition> entries;
     entries.reserve(command.options.size());
     for (const Option& option : command.options) {
         entries.push_back({signature(option), option.description});
     }
     return command.summary + "\n\nUsage: " + synopsis(command) + "\n\n" +
-           (command.details.empty() ? "" : wrapped("", command.details) + "\n") +
-           definition_list(entries);
+           (command.details.empty() ? "" : render::wrapped("", command.details) + "\n") +
+           render::definition_list(entries);
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::cli

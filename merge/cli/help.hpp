@@ -5,7 +5,7 @@
 
 #include "merge/cli/command.hpp"
 
-namespace mpitap {
+namespace mpitap::cli {
 
 /// "mpitap dump [OPTIONS] TRACE"
 std::string synopsis(const Command& command);
@@ -16,4 +16,4 @@ std::string signature(const Option& option);
 std::string overview(const std::vector<Command>& commands);
 std::string help(const Command& command);
 
-}  // namespace mpitap
+}  // namespace mpitap::cli

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
-#include "core/analysis/job_state.hpp"
-#include "core/analysis/regions/views.hpp"
 #include "core/support/text.hpp"
 #include "core/support/units.hpp"
-#include "merge/cli/console.hpp"
+#include "core/tables/job_state.hpp"
+#include "core/timeline/views.hpp"
 #include "merge/engine/open_trace.hpp"
+#include "merge/render/console.hpp"
 #include "merge/render/render.hpp"
 
-namespace mpitap {
+namespace mpitap::cli {
 namespace {
 
 enum class Format : std::uint8_t { text, csv, json };
@@ -42,9 +42,9 @@ void check_against(const Job& job, const Selection& selection) {
         }
     }
     if (selection.window.from_ns > job.duration_ns) {
-        notice(fmt::format("--from {} is after the trace's end at {}",
-                           readable_duration(selection.window.from_ns),
-                           readable_duration(job.duration_ns)));
+        render::notice(fmt::format("--from {} is after the trace's end at {}",
+                                   readable_duration(selection.window.from_ns),
+                                   readable_duration(job.duration_ns)));
     }
 }
 
@@ -109,15 +109,15 @@ std::vector<std::string> Input::notices() const { return missing_notices(trace->
 
 void Input::print_notices() const {
     for (const std::string& sentence : notices()) {
-        notice(sentence);
+        render::notice(sentence);
     }
 }
 
 Input open_input(const Arguments& arguments, std::string_view positional, Use use) {
     Input input{nullptr, parse_selection(arguments)};
     std::vector<std::string> notices;
-    input.trace = open_trace(arguments.values(positional).front(), &notices);
-    std::for_each(notices.begin(), notices.end(), notice);
+    input.trace = engine::open_trace(arguments.values(positional).front(), &notices);
+    std::for_each(notices.begin(), notices.end(), render::notice);
     check_against(input.trace->job(), input.selection);
     if (use == Use::analysis) {
         input.trace->find_damage();
@@ -128,10 +128,11 @@ Input open_input(const Arguments& arguments, std::string_view positional, Use us
     const auto frames = arguments.parsed("--caller", parse_frames).value_or(0);
     try {
         if (input.selection.region) {
-            input.trace = narrowed_to_region(std::move(input.trace), *input.selection.region);
+            input.trace =
+                timeline::narrowed_to_region(std::move(input.trace), *input.selection.region);
         }
         if (frames > 0) {
-            input.trace = grouped_by_caller(std::move(input.trace), frames);
+            input.trace = timeline::grouped_by_caller(std::move(input.trace), frames);
         }
     } catch (const Error& error) {
         throw Error(error.kind(), arguments.values(positional).front() + ": " + error.what());
@@ -149,18 +150,20 @@ int show(const Arguments& arguments, const std::function<Result()>& analyse) {
         keep_only(*key, result.tables);
     }
     if (format == Format::text) {
-        print(
-            render_text(result.tables, arguments.has("--all") ? TextSize::all : TextSize::screen));
+        render::print(render::render_text(result.tables, arguments.has("--all")
+                                                             ? render::TextSize::all
+                                                             : render::TextSize::screen));
     } else if (format == Format::json) {
-        print(render_json(result.tables));
+        render::print(render::render_json(result.tables));
     } else if (!result.tables.empty()) {
-        print(render_csv(result.tables.front()));
+        render::print(render::render_csv(result.tables.front()));
         if (result.tables.size() > 1) {
-            notice(fmt::format("this is table {}; --table also takes {}", result.tables.front().key,
-                               keys_of(std::span(result.tables).subspan(1))));
+            render::notice(fmt::format("this is table {}; --table also takes {}",
+                                       result.tables.front().key,
+                                       keys_of(std::span(result.tables).subspan(1))));
         }
     }
-    std::for_each(result.notices.begin(), result.notices.end(), notice);
+    std::for_each(result.notices.begin(), result.notices.end(), render::notice);
     return exit_status::done;
 }
 
@@ -180,4 +183,4 @@ Command analysis_command(std::string name, std::string summary, Analyse analyse,
             std::move(details)};
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::cli

@@ -3,11 +3,11 @@
 
 #include <memory>
 
-#include "core/analysis/table.hpp"
 #include "core/model/trace.hpp"
+#include "core/tables/table.hpp"
 #include "merge/cli/command.hpp"
 
-namespace mpitap {
+namespace mpitap::cli {
 
 /// The positional argument that names a trace.
 Option trace_argument(std::string name = "TRACE");
@@ -51,4 +51,4 @@ using Analyse = std::function<Result(const Trace&, const Selection&, const Argum
 Command analysis_command(std::string name, std::string summary, Analyse analyse,
                          const Options& own_options = {}, std::string details = {});
 
-}  // namespace mpitap
+}  // namespace mpitap::cli

@@ -6,10 +6,8 @@
 #include "merge/clocks/observe.hpp"
 #include "merge/clocks/uncertainty.hpp"
 
-namespace mpitap {
+namespace mpitap::clocks {
 namespace {
-
-using namespace clocks;
 
 constexpr int most_readings = 4;
 constexpr int most_refits = 6;
@@ -107,4 +105,4 @@ void align(Clocks& clocks, const Trace& trace, const std::function<void()>& appl
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::clocks

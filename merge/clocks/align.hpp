@@ -6,7 +6,7 @@
 #include "core/model/trace.hpp"
 #include "merge/clocks/clocks.hpp"
 
-namespace mpitap {
+namespace mpitap::clocks {
 
 /// In passages and stays, of 16 bytes each. Tests make them small.
 struct EvidenceBudget {
@@ -19,4 +19,4 @@ struct EvidenceBudget {
 void align(Clocks& clocks, const Trace& trace, const std::function<void()>& apply,
            const std::string& scratch_file, EvidenceBudget budget = {});
 
-}  // namespace mpitap
+}  // namespace mpitap::clocks

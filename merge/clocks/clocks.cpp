@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-namespace mpitap {
+namespace mpitap::clocks {
 
-std::uint32_t ClockDomains::add(const Process& process, const Anchors& anchors,
+std::uint32_t ClockDomains::add(const Process& process, const discover::Anchors& anchors,
                                 std::optional<std::int64_t> ready_ticks) {
     const auto [entry, is_new] =
         numbers_.try_emplace(process.clock_domain, static_cast<std::uint32_t>(domains_.size()));
@@ -38,11 +38,12 @@ Clocks::Clocks(const ClockDomains& domains) {
 
 std::vector<ClockSetting> Clocks::by_wall_clock() const {
     // A domain without a single anchor has no wall clock, and takes another's.
-    const auto known = std::find_if(lines_.begin(), lines_.end(),
-                                    [](const TickLine& line) { return line.first.wall_ns != 0; });
+    const auto known =
+        std::find_if(lines_.begin(), lines_.end(),
+                     [](const discover::TickLine& line) { return line.first.wall_ns != 0; });
     std::vector<ClockSetting> settings;
     settings.reserve(lines_.size());
-    for (const TickLine& line : lines_) {
+    for (const discover::TickLine& line : lines_) {
         const bool borrows = line.first.wall_ns == 0 && known != lines_.end();
         settings.push_back({(borrows ? *known : line).first.wall_ns});
     }
@@ -94,4 +95,4 @@ std::int64_t Clocks::from_wall(std::int64_t wall_ns) const {
     return static_cast<std::int64_t>(std::clamp<__int128_t>(time, 0, Conversion::latest_ns));
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::clocks

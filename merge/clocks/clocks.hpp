@@ -12,17 +12,17 @@
 #include <vector>
 
 #include "core/model/job.hpp"
-#include "merge/clocks/anchors.hpp"
 #include "merge/clocks/conversion.hpp"
+#include "merge/discover/anchors.hpp"
 
-namespace mpitap {
+namespace mpitap::clocks {
 
 /// Numbers the clock domains as they turn up, and pools the anchors of each.
 class ClockDomains {
 public:
     /// Returns the process's index into Job::hosts. Process::start counts as an anchor.
     /// `ready_ticks` is about when its MPI_Init returned, if it did.
-    std::uint32_t add(const Process& process, const Anchors& anchors,
+    std::uint32_t add(const Process& process, const discover::Anchors& anchors,
                       std::optional<std::int64_t> ready_ticks = {});
 
 private:
@@ -30,7 +30,7 @@ private:
 
     struct Domain {
         std::string host;
-        Anchors anchors;
+        discover::Anchors anchors;
         std::optional<std::int64_t> ready_ticks;
     };
 
@@ -70,11 +70,11 @@ public:
     [[nodiscard]] std::int64_t from_wall(std::int64_t wall_ns) const;
 
 private:
-    std::vector<TickLine> lines_;
+    std::vector<discover::TickLine> lines_;
     std::vector<std::optional<std::int64_t>> ready_ns_;  // in local time
     std::vector<Conversion> conversions_;
     std::vector<Host> hosts_;
     std::int64_t start_wall_ns_ = 0;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::clocks

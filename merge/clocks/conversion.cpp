@@ -3,9 +3,9 @@
 #include <cmath>
 #include <utility>
 
-namespace mpitap {
+namespace mpitap::clocks {
 
-Conversion::Conversion(const TickLine& line, std::int64_t start_ns, Correction correction)
+Conversion::Conversion(const discover::TickLine& line, std::int64_t start_ns, Correction correction)
     : first_ticks_(line.first.ticks),
       rate_(std::llround(std::ldexp(line.ns_per_tick, fraction_bits))),
       start_ns_(std::clamp(start_ns, -latest_ns, latest_ns)),
@@ -16,4 +16,4 @@ Conversion::Conversion(const TickLine& line, std::int64_t start_ns, Correction c
     highest_ = first_ticks_ + reach;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::clocks

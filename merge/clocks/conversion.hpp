@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "core/model/limits.hpp"
-#include "merge/clocks/anchors.hpp"
+#include "merge/discover/anchors.hpp"
 
-namespace mpitap {
+namespace mpitap::clocks {
 
 /// Far more than any working clock strays.
 inline constexpr double most_drift = 2000e-6;
@@ -41,7 +41,7 @@ public:
 
     Conversion() = default;
     /// `start_ns` is the job time of the line's first anchor, before the correction.
-    Conversion(const TickLine& line, std::int64_t start_ns, Correction correction = {});
+    Conversion(const discover::TickLine& line, std::int64_t start_ns, Correction correction = {});
 
     /// For a start, or an end other than `never`.
     [[nodiscard]] std::int64_t operator()(std::int64_t ticks) const {
@@ -89,4 +89,4 @@ private:
     Correction correction_;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::clocks

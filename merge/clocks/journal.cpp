@@ -28,8 +28,10 @@ void Journal::add(const std::vector<std::uint32_t>& hosts, std::span<const Stay>
         last_.stays.resize(hosts.size());
     }
     for (std::size_t member = 0; member < stays.size(); ++member) {
-        put(packing::zigzag_difference(stays[member].last_in, last_.stays[member].last_in));
-        put(packing::zigzag_difference(stays[member].first_out, last_.stays[member].first_out));
+        put(storage::packing::zigzag_difference(stays[member].last_in,
+                                                last_.stays[member].last_in));
+        put(storage::packing::zigzag_difference(stays[member].first_out,
+                                                last_.stays[member].first_out));
         last_.stays[member] = stays[member];
     }
     page_.resize(out - page_.data());
@@ -52,8 +54,8 @@ void Journal::replay_page(std::string_view page, Entry& entry, const Visitor& vi
             std::generate(entry.hosts.begin(), entry.hosts.end(), take);
         }
         for (Stay& stay : entry.stays) {
-            stay.last_in = packing::add_zigzag(stay.last_in, take());
-            stay.first_out = packing::add_zigzag(stay.first_out, take());
+            stay.last_in = storage::packing::add_zigzag(stay.last_in, take());
+            stay.first_out = storage::packing::add_zigzag(stay.first_out, take());
         }
         visit(entry.hosts, entry.stays);
     }

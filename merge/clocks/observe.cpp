@@ -8,8 +8,8 @@
 #include <deque>
 #include <numeric>
 
-#include "core/analysis/matching/matcher.hpp"
-#include "merge/cli/console.hpp"
+#include "core/matching/matcher.hpp"
+#include "core/support/progress.hpp"
 #include "merge/clocks/router.hpp"
 
 namespace mpitap::clocks {
@@ -19,7 +19,7 @@ namespace {
 constexpr std::size_t matchers = 5;
 
 /// Turns what one matcher finds into evidence.
-class Witness : public Listener {
+class Witness : public matching::Listener {
 public:
     Witness(const Job& job, const Clocks& clocks, unsigned wanted, Links& links,
             Gatherings& gatherings, Journal& journal)
@@ -31,7 +31,8 @@ public:
           journal_(journal),
           violations_(job.hosts.size()),
           stay_of_(job.hosts.size(), unseen),
-          matcher_(job, std::array<Listener*, 1>{this}, {}, (1U << 16U) + 16 * job.ranks.size()) {
+          matcher_(job, std::array<matching::Listener*, 1>{this}, {},
+                   (1U << 16U) + 16 * job.ranks.size()) {
         for (const RankInfo& rank : job.ranks) {
             host_of_.push_back(rank.host);
         }
@@ -42,7 +43,7 @@ public:
     void feed(std::span<const Event> events) { matcher_.feed(events); }
 
     void finish(Observation& observation) {
-        const MatchCounts counts = matcher_.finish();
+        const matching::MatchCounts counts = matcher_.finish();
         observation.overflow +=
             counts.sends.overflow + counts.receives.overflow + counts.collectives.overflow;
         for (std::size_t host = 0; host < violations_.size(); ++host) {
@@ -53,7 +54,7 @@ public:
 private:
     static constexpr Stay unseen{};
 
-    void on_message(const Operation& send, const Operation& receive) override {
+    void on_message(const matching::Operation& send, const matching::Operation& receive) override {
         if (receive.is_completed()) {
             note(host_of_[send.rank], send.posting.start, host_of_[receive.rank],
                  receive.completion.end);
@@ -69,11 +70,11 @@ private:
         }
     }
 
-    void on_collective(const Collective& collective) override {
-        const Operation& first = *collective.members.front();
+    void on_collective(const matching::Collective& collective) override {
+        const matching::Operation& first = *collective.members.front();
         const CallInfo& call = info(first.call);
-        const bool is_certain =
-            collective.match == Match::matched || collective.match == Match::unrecorded;
+        const bool is_certain = collective.match == matching::Match::matched ||
+                                collective.match == matching::Match::unrecorded;
         const bool may_skip_pairs =
             call.kind == Kind::all_to_all && call.has(roles::receive_counts);
         if (!is_certain || !job_.comms[collective.comm].remote.empty() || may_skip_pairs ||
@@ -82,7 +83,7 @@ private:
         }
         const bool is_rooted = call.has(roles::root);
         const bool spreads = call.kind == Kind::broadcast || call.kind == Kind::scatter;
-        gather_stays(collective.members, [&](const Operation& member, bool gives) {
+        gather_stays(collective.members, [&](const matching::Operation& member, bool gives) {
             return call.kind == Kind::barrier ||
                    ((gives ? member.sends_data : member.receives_data) &&
                     (!is_rooted || (member.rank == member.peer) == (gives == spreads)));
@@ -104,9 +105,9 @@ private:
 
     /// `counts(member, true)` if others need its entry; with false, if its exit needs theirs.
     template <typename Counts>
-    void gather_stays(Operations members, const Counts& counts) {
+    void gather_stays(matching::Operations members, const Counts& counts) {
         hosts_.clear();
-        for (const Operation* member : members) {
+        for (const matching::Operation* member : members) {
             Stay& stay = stay_of_[host_of_[member->rank]];
             const bool gives = counts(*member, true);
             const bool takes = counts(*member, false) && member->is_completed();
@@ -159,7 +160,7 @@ private:
     std::vector<std::uint32_t> hosts_;
     std::vector<Stay> stays_;
 
-    Matcher matcher_;
+    matching::Matcher matcher_;
 };
 
 }  // namespace
@@ -177,9 +178,10 @@ Observation observe(const Trace& trace, const Clocks& clocks, Evidence& evidence
     const Job& job = trace.job();
     std::deque<Witness> witnesses;
     for (Links& links : evidence.links) {
-        witnesses.emplace_back(job, clocks,
-                               witnesses.empty() ? hears::collectives : hears::messages, links,
-                               evidence.gatherings.back(), journal);
+        witnesses.emplace_back(
+            job, clocks,
+            witnesses.empty() ? matching::hears::collectives : matching::hears::messages, links,
+            evidence.gatherings.back(), journal);
     }
     Router router(job, matchers);
     // While the matchers work on one batch, the next is read and routed.
@@ -198,7 +200,7 @@ Observation observe(const Trace& trace, const Clocks& clocks, Evidence& evidence
                 witness.feed(parcel.events());
             });
         }
-        show_progress("aligning clocks",
+        progress.show("aligning clocks",
                       static_cast<double>(events.back()->start) /
                           static_cast<double>(std::max(job.duration_ns, events.back()->start) + 1));
     });

@@ -7,7 +7,7 @@
 #include "core/storage/rank_file.hpp"
 #include "core/support/error.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 namespace {
 
 template <typename Value, typename Index>
@@ -19,10 +19,11 @@ Value looked_up(const std::vector<Value>& table, Index index, Value otherwise) {
 
 Cursor::Cursor(const Source& source, Reading& reading) : source_(&source), reading_(&reading) {
     const Window window = reading.window;
-    const auto first =
-        std::partition_point(source.blocks.begin(), source.blocks.end(),
-                             [&](const Block& block) { return block.last_ns < window.from_ns; });
-    blocks_ = {first, std::partition_point(first, source.blocks.end(), [&](const Block& block) {
+    const auto first = std::partition_point(
+        source.blocks.begin(), source.blocks.end(),
+        [&](const discover::Block& block) { return block.last_ns < window.from_ns; });
+    blocks_ = {first,
+               std::partition_point(first, source.blocks.end(), [&](const discover::Block& block) {
                    return block.first_ns <= window.to_ns;
                })};
 }
@@ -30,7 +31,7 @@ Cursor::Cursor(const Source& source, Reading& reading) : source_(&source), readi
 std::uint64_t Cursor::load() {
     const Window window = reading_->window;
     while (!blocks_.empty()) {
-        const Block& block = blocks_.front();
+        const discover::Block& block = blocks_.front();
         const std::string_view bytes = take_bytes();
         if (!decode(block, bytes)) {
             reading_->findings.bad_blocks.push_back({source_->rank, source_->thread, block});
@@ -56,13 +57,13 @@ std::uint64_t Cursor::load() {
 
 /// Opening a file is slow on a parallel file system, so each time several blocks are fetched.
 std::string_view Cursor::take_bytes() {
-    const Block& first = blocks_.front();
+    const discover::Block& first = blocks_.front();
     if (taken_ == fetched_.size()) {
         const File file(reading_->plan.files[first.file]);
         thread_local std::string buffer;
         fetched_.clear();
         taken_ = 0;
-        for (const Block& block : blocks_) {
+        for (const discover::Block& block : blocks_) {
             if (&block != &first && (block.file != first.file ||
                                      fetched_.size() + block.bytes > reading_->read_ahead_bytes)) {
                 break;
@@ -76,13 +77,13 @@ std::string_view Cursor::take_bytes() {
                                              first.bytes);
 }
 
-bool Cursor::decode(const Block& block, std::string_view bytes) {
+bool Cursor::decode(const discover::Block& block, std::string_view bytes) {
     try {
         if (source_->rank == absent) {
-            decode_chunk(bytes, reading_->decoder, batch_);
+            storage::decode_chunk(bytes, reading_->decoder, batch_);
             return true;
         }
-        if (decode_block(bytes, reading_->decoder, batch_).events != block.events) {
+        if (storage::decode_block(bytes, reading_->decoder, batch_).events != block.events) {
             return false;
         }
     } catch (const Error& error) {
@@ -97,12 +98,12 @@ bool Cursor::decode(const Block& block, std::string_view bytes) {
     return true;
 }
 
-void Cursor::translate(const Block& block, std::span<Event> events) {
+void Cursor::translate(const discover::Block& block, std::span<Event> events) {
     const Plan& plan = reading_->plan;
     const std::int32_t rank = source_->rank;
     const std::uint32_t thread = source_->thread;
     const Translation& translation = plan.translations[rank];
-    const Conversion& convert = plan.conversions[translation.host];
+    const clocks::Conversion& convert = plan.conversions[translation.host];
     std::int64_t start = block.first_ns;
     std::int64_t latest = latest_ns_;
     for (Event& event : events) {
@@ -130,4 +131,4 @@ void Cursor::translate(const Block& block, std::span<Event> events) {
     latest_ns_ = latest;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

@@ -8,7 +8,7 @@
 #include "core/storage/codec.hpp"
 #include "merge/engine/plan.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 
 /// What comes to light about a rank only when its blocks are decoded.
 struct Sighting {
@@ -20,7 +20,7 @@ struct Sighting {
 struct BadBlock {
     std::int32_t rank = 0;
     std::uint32_t thread = 0;
-    Block block;
+    discover::Block block;
 };
 
 struct Findings {
@@ -33,7 +33,7 @@ struct Reading {
     const Plan& plan;
     Window window;  // of starts
     std::size_t read_ahead_bytes = 0;
-    Decoder decoder{};
+    storage::Decoder decoder{};
     Findings findings{};
 };
 
@@ -65,18 +65,18 @@ public:
 
 private:
     std::string_view take_bytes();
-    bool decode(const Block& block, std::string_view bytes);
-    void translate(const Block& block, std::span<Event> events);
+    bool decode(const discover::Block& block, std::string_view bytes);
+    void translate(const discover::Block& block, std::span<Event> events);
 
     const Event* next_ = nullptr;
     const Event* end_ = nullptr;
     const Source* source_;
     Reading* reading_;
-    std::span<const Block> blocks_;  // still to come
-    std::string fetched_;            // the bytes of the first few of them
+    std::span<const discover::Block> blocks_;  // still to come
+    std::string fetched_;                      // the bytes of the first few of them
     std::size_t taken_ = 0;
     Batch batch_;
     std::int64_t latest_ns_ = 0;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

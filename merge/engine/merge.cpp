@@ -10,11 +10,11 @@
 
 #include "core/storage/launch_note.hpp"
 #include "core/support/error.hpp"
-#include "merge/engine/parallel.hpp"
 #include "merge/engine/prepare.hpp"
 #include "merge/engine/publish.hpp"
+#include "merge/workers/parallel.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 namespace {
 
 namespace fs = std::filesystem;
@@ -49,7 +49,7 @@ void note_findings(const Written& written, Job& job) {
     }
     // A job that hangs goes on without any sign of life.
     for (const RankInfo& rank : job.ranks) {
-        if (rank.present && rank.farewell.ending == Ending::unknown && !rank.end_lost) {
+        if (rank.present && rank.termination.ending == Ending::unknown && !rank.end_lost) {
             job.duration_ns = std::max(job.duration_ns, seen_until(job, rank).value_or(0));
         }
     }
@@ -60,17 +60,17 @@ void survive_size_limit() { std::signal(SIGXFSZ, SIG_IGN); }
 
 }  // namespace
 
-MergeOutcome merge_prepared(Prepared prepared, Team& team) {
+MergeOutcome merge_prepared(Prepared prepared, workers::Workers& workers) {
     MergeOutcome outcome{prepared.work.output, std::move(prepared.job), std::move(prepared.notices),
                          std::move(prepared.spent_files)};
-    const std::string start = merged_file_start(outcome.job);
+    const std::string start = storage::merged_file_start(outcome.job);
     File(outcome.output, O_WRONLY | O_CREAT | O_TRUNC).write(0, start);
     prepared.work.output_offset = start.size();
-    const Written written = merge_together(std::move(prepared.work), team);
+    const Written written = merge_together(std::move(prepared.work), workers);
     note_findings(written, outcome.job);
     File(outcome.output, O_WRONLY)
         .write(written.end_offset,
-               merged_file_end(outcome.job, written.chunks, written.end_offset));
+               storage::merged_file_end(outcome.job, written.chunks, written.end_offset));
     if (!written.bad_blocks.empty()) {
         outcome.spent_files.clear();
     }
@@ -78,16 +78,16 @@ MergeOutcome merge_prepared(Prepared prepared, Team& team) {
 }
 
 MergeOutcome merge_job(const MergeRequest& request) {
-    return merge_job(request, *work_alone(), {});
+    return merge_job(request, *workers::work_alone(), {});
 }
 
-MergeOutcome merge_job(const MergeRequest& request, Team& team, const Sizes& sizes) {
+MergeOutcome merge_job(const MergeRequest& request, workers::Workers& workers, const Sizes& sizes) {
     survive_size_limit();
     const MergeTarget target(request.output, request.beside_output);
     MergeOutcome outcome;
-    with_threads(request.threads, [&] {
-        const std::vector<KeyGroup> groups = discover(request.folders);
-        Workspace workspace(target.folder());
+    workers::with_threads(request.threads, [&] {
+        const std::vector<discover::KeyGroup> groups = discover::find_processes(request.folders);
+        discover::Workspace workspace(target.folder());
         workspace.remove_even_if_killed();
         Prepared prepared = prepare(groups, workspace, sizes);
         // A file should not depend on when it was made, unless its job was seen to be running.
@@ -96,7 +96,7 @@ MergeOutcome merge_job(const MergeRequest& request, Team& team, const Sizes& siz
                          [](const auto& rank) { return rank.running; })) {
             prepared.job.observed_ns.reset();
         }
-        outcome = merge_prepared(std::move(prepared), team);
+        outcome = merge_prepared(std::move(prepared), workers);
         outcome.file = File(outcome.output);
         const Published published = target.publish(outcome.output, outcome.job);
         outcome.output = published.path;
@@ -106,9 +106,9 @@ MergeOutcome merge_job(const MergeRequest& request, Team& team, const Sizes& siz
     return outcome;
 }
 
-void help_merge(int threads, Team& team) {
+void help_merge(int threads, workers::Workers& workers) {
     survive_size_limit();
-    with_threads(threads, [&] { merge_together({}, team); });
+    workers::with_threads(threads, [&] { merge_together({}, workers); });
 }
 
 void remove_spent_files(const MergeOutcome& outcome) {
@@ -125,10 +125,10 @@ void remove_spent_files(const MergeOutcome& outcome) {
         // Whatever else is left there may still need the note.
         std::error_code failure;
         if (std::distance(fs::directory_iterator(folder, failure), {}) == 1) {
-            unlink((folder / launch_note_name).c_str());
+            unlink((folder / storage::launch_note_name).c_str());
         }
         rmdir(folder.c_str());
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

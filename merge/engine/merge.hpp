@@ -6,10 +6,10 @@
 
 #include "core/model/job.hpp"
 #include "core/support/file.hpp"
+#include "merge/workers/workers.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 
-class Team;
 struct Prepared;
 struct Sizes;
 
@@ -38,14 +38,14 @@ struct MergeOutcome {
 /// the inputs are only read. Throws a foreign error if the folders hold no job.
 MergeOutcome merge_job(const MergeRequest& request);
 
-/// Likewise, as the leader of a team whose other members call help_merge().
-MergeOutcome merge_job(const MergeRequest& request, Team& team, const Sizes& sizes);
-void help_merge(int threads, Team& team);
+/// Likewise, as the leader of workers, the others of which call help_merge().
+MergeOutcome merge_job(const MergeRequest& request, workers::Workers& workers, const Sizes& sizes);
+void help_merge(int threads, workers::Workers& workers);
 
 /// The middle of merge_job(): it leaves the output in the workspace.
-MergeOutcome merge_prepared(Prepared prepared, Team& team);
+MergeOutcome merge_prepared(Prepared prepared, workers::Workers& workers);
 
 /// Deletes the spent files, and their folders if that empties them.
 void remove_spent_files(const MergeOutcome& outcome);
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

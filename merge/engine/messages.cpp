@@ -2,15 +2,25 @@
 
 #include "core/storage/archive.hpp"
 
-BOOST_CLASS_IMPLEMENTATION(mpitap::Block, boost::serialization::primitive_type)
-BOOST_CLASS_IMPLEMENTATION(mpitap::BadBlock, boost::serialization::primitive_type)
-BOOST_CLASS_IMPLEMENTATION(mpitap::LocalComm, boost::serialization::primitive_type)
-BOOST_CLASS_IMPLEMENTATION(mpitap::Sighting, boost::serialization::primitive_type)
-BOOST_CLASS_IMPLEMENTATION(mpitap::Sizes, boost::serialization::primitive_type)
+BOOST_CLASS_IMPLEMENTATION(mpitap::discover::Block, boost::serialization::primitive_type)
+BOOST_CLASS_IMPLEMENTATION(mpitap::engine::BadBlock, boost::serialization::primitive_type)
+BOOST_CLASS_IMPLEMENTATION(mpitap::engine::LocalComm, boost::serialization::primitive_type)
+BOOST_CLASS_IMPLEMENTATION(mpitap::engine::Sighting, boost::serialization::primitive_type)
+BOOST_CLASS_IMPLEMENTATION(mpitap::engine::Sizes, boost::serialization::primitive_type)
 
-namespace mpitap {
+// Boost looks for these in the namespace of the type.
+namespace mpitap::clocks {
 
-using archive::fields;
+template <typename Archive>
+void serialize(Archive& archive, Conversion& conversion, unsigned /*version*/) {
+    conversion.each_field([&](auto&... values) { storage::archive::fields(archive, values...); });
+}
+
+}  // namespace mpitap::clocks
+
+namespace mpitap::engine {
+
+using storage::archive::fields;
 
 template <typename Archive>
 void serialize(Archive& archive, Source& source, unsigned /*version*/) {
@@ -20,11 +30,6 @@ void serialize(Archive& archive, Source& source, unsigned /*version*/) {
 template <typename Archive>
 void serialize(Archive& archive, Translation& translation, unsigned /*version*/) {
     fields(archive, translation.host, translation.sites, translation.comms, translation.names);
-}
-
-template <typename Archive>
-void serialize(Archive& archive, Conversion& conversion, unsigned /*version*/) {
-    conversion.each_field([&](auto&... values) { fields(archive, values...); });
 }
 
 template <typename Archive>
@@ -44,14 +49,14 @@ namespace {
 template <typename Value>
 std::string saved(const Value& value) {
     std::string bytes;
-    archive::save(value, bytes);
+    storage::archive::save(value, bytes);
     return bytes;
 }
 
 template <typename Value>
 Value loaded(std::string_view bytes) {
     Value value;
-    archive::load(bytes, value);
+    storage::archive::load(bytes, value);
     return value;
 }
 
@@ -63,4 +68,4 @@ MergeWork work_from(std::string_view message) { return loaded<MergeWork>(message
 std::string to_message(const SliceReport& report) { return saved(report); }
 SliceReport report_from(std::string_view message) { return loaded<SliceReport>(message); }
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

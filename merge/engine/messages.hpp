@@ -1,4 +1,4 @@
-// What the members of a team tell each other. They all run the same build.
+// What the workers tell each other. They all run the same build.
 #pragma once
 
 #include <string>
@@ -6,10 +6,10 @@
 
 #include "merge/engine/passes.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 
 struct SliceReport {
-    std::vector<ChunkEntry> chunks;
+    std::vector<storage::ChunkEntry> chunks;
     Findings findings;
 };
 
@@ -19,4 +19,4 @@ MergeWork work_from(std::string_view message);
 std::string to_message(const SliceReport& report);
 SliceReport report_from(std::string_view message);
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

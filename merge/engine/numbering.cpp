@@ -11,7 +11,7 @@
 #include "core/storage/merged_file_checks.hpp"
 #include "merge/symbols/symbolizer.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 namespace {
 
 /// Takes the last definition of each id, in order of id. Ids are dense unless definitions were
@@ -77,8 +77,8 @@ public:
 private:
     /// Communicator N has groups 2N and 2N + 1. None for a definition that makes no sense.
     std::optional<LocalComm> number(const CommDefinition& local, const Translation& translation) {
-        if (local.kind > CommKind::file || !fits_world(local.members, job_.ranks.size()) ||
-            !fits_world(local.remote, job_.ranks.size())) {
+        if (local.kind > CommKind::file || !storage::fits_world(local.members, job_.ranks.size()) ||
+            !storage::fits_world(local.remote, job_.ranks.size())) {
             return std::nullopt;
         }
         const auto [place, is_new] = numbers_.try_emplace(local.identity, job_.comms.size());
@@ -134,7 +134,7 @@ public:
         for (const Module& module : modules_) {
             resolve(module, job);
         }
-        locate_by_file(sites_);
+        symbols::locate_by_file(sites_);
         const std::vector<std::uint32_t> numbers = join_alike(job);
         for (Translation& translation : plan.translations) {
             for (std::uint32_t& site : translation.sites) {
@@ -185,7 +185,8 @@ private:
         if (module.sites.empty()) {
             return;
         }
-        ResolvedSites resolved = resolve_sites(module.definition, module.addresses);
+        symbols::ResolvedSites resolved =
+            symbols::resolve_sites(module.definition, module.addresses);
         for (std::size_t position = 0; position < module.sites.size(); ++position) {
             Site& site = sites_[module.sites[position]];
             resolved.sites[position].caller = site.caller;
@@ -226,11 +227,11 @@ private:
 
 }  // namespace
 
-bool number_definitions(std::span<ScannedProcess> ranks, Job& job, Plan& plan) {
+bool number_definitions(std::span<discover::ScannedProcess> ranks, Job& job, Plan& plan) {
     NameNumbering names(job);
     CommNumbering comms(job, plan);
     SiteNumbering sites;
-    for (ScannedProcess& rank : ranks) {
+    for (discover::ScannedProcess& rank : ranks) {
         Translation& translation = plan.translations[rank.membership().rank];
         names.add(rank.definitions, translation);
         comms.add(rank.definitions, translation);
@@ -239,4 +240,4 @@ bool number_definitions(std::span<ScannedProcess> ranks, Job& job, Plan& plan) {
     return sites.finish(job, plan);
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

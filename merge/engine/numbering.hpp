@@ -5,14 +5,14 @@
 #include <span>
 
 #include "core/model/job.hpp"
+#include "merge/discover/scan.hpp"
 #include "merge/engine/plan.hpp"
-#include "merge/engine/scan.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 
 /// Fills in the job's sites, comms and names, and the plan's groups and translations, of which
 /// there is already one for each rank. Uses up the ranks' definitions of these. Returns
 /// false if a merge elsewhere could resolve more sites.
-bool number_definitions(std::span<ScannedProcess> ranks, Job& job, Plan& plan);
+bool number_definitions(std::span<discover::ScannedProcess> ranks, Job& job, Plan& plan);
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

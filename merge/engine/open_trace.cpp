@@ -4,10 +4,10 @@
 
 #include "core/support/error.hpp"
 #include "merge/engine/merge.hpp"
-#include "merge/engine/parallel.hpp"
 #include "merge/engine/prepare.hpp"
+#include "merge/workers/parallel.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 namespace {
 
 namespace fs = std::filesystem;
@@ -15,15 +15,17 @@ namespace fs = std::filesystem;
 std::unique_ptr<Trace> open_folder(const std::string& folder, std::vector<std::string>* notices) {
     const char* const temporary = std::getenv("TMPDIR");
     std::unique_ptr<Trace> trace;
-    with_threads(0, [&] {
-        const std::vector<KeyGroup> groups = discover({folder});
-        Workspace workspace(temporary != nullptr && *temporary != '\0' ? temporary : "/tmp");
+    workers::with_threads(0, [&] {
+        const std::vector<discover::KeyGroup> groups = discover::find_processes({folder});
+        discover::Workspace workspace(temporary != nullptr && *temporary != '\0' ? temporary
+                                                                                 : "/tmp");
         workspace.remove_even_if_killed();
-        const MergeOutcome outcome = merge_prepared(prepare(groups, workspace, {}), *work_alone());
+        const MergeOutcome outcome =
+            merge_prepared(prepare(groups, workspace, {}), *workers::work_alone());
         if (notices != nullptr) {
             notices->insert(notices->end(), outcome.notices.begin(), outcome.notices.end());
         }
-        trace = open_merged_file(outcome.output);  // it outlives its name
+        trace = storage::open_merged_file(outcome.output);  // it outlives its name
     });
     return trace;
 }
@@ -41,7 +43,7 @@ std::unique_ptr<Trace> open_trace(const std::string& path, std::vector<std::stri
                                             (failure ? failure.message() : "not a plain file") +
                                             "; give a merged trace or a job's folder");
     }
-    return open_merged_file(path);
+    return storage::open_merged_file(path);
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

@@ -6,7 +6,7 @@
 
 #include "core/model/trace.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 
 /// Opens a merged file, or merges a folder's newest job into a temporary one; the folder is only
 /// read, so its job may still be running. Notices about the choice of job are added to `notices`.
@@ -14,4 +14,4 @@ namespace mpitap {
 std::unique_ptr<Trace> open_trace(const std::string& path,
                                   std::vector<std::string>* notices = nullptr);
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

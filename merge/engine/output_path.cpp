@@ -14,7 +14,7 @@
 #include "core/storage/vector_file.hpp"
 #include "core/support/error.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 namespace {
 
 namespace fs = std::filesystem;
@@ -128,8 +128,9 @@ Published take_name(const std::string& draft, const std::string& path,
 /// Why an output must not go there; empty if it may.
 std::string objection_to(const fs::path& target, const OutputKind& kind) {
     const fs::file_status status = fs::status(target);
-    if (target.extension() == rank_file_extension || target.extension() == vector_file_extension ||
-        target.filename() == launch_note_name) {
+    if (target.extension() == storage::rank_file_extension ||
+        target.extension() == storage::vector_file_extension ||
+        target.filename() == storage::launch_note_name) {
         return "is named like a file of a job's folder";
     }
     if (kind.recognizes == nullptr) {
@@ -204,4 +205,4 @@ Published publish_under_free_name(const std::string& draft, const std::string& s
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

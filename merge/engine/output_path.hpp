@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace mpitap {
+namespace mpitap::engine {
 
 struct OutputKind {
     std::string_view description;  // "a report"
@@ -52,4 +52,4 @@ private:
 Published publish_under_free_name(const std::string& draft, const std::string& stem,
                                   std::string_view extension, const Supersedes& supersedes = {});
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

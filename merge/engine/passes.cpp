@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "merge/engine/messages.hpp"
-#include "merge/engine/parallel.hpp"
+#include "merge/workers/parallel.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 namespace {
 
 bool fits_at_once(std::span<const Source> sources, const Sizes& sizes) {
@@ -33,7 +33,7 @@ std::vector<std::span<const Source>> cut_groups(std::span<const Source> sources,
     return groups;
 }
 
-Block block_of(const ChunkEntry& chunk, std::uint32_t file) {
+discover::Block block_of(const storage::ChunkEntry& chunk, std::uint32_t file) {
     return {.offset = chunk.offset,
             .bytes = chunk.bytes,
             .file = file,
@@ -45,8 +45,8 @@ Block block_of(const ChunkEntry& chunk, std::uint32_t file) {
 
 class Passes {
 public:
-    Passes(const MergeWork& work, Window window, Team& team)
-        : work_(work), window_(window), team_(team), sources_(work.plan.sources) {
+    Passes(const MergeWork& work, Window window, workers::Workers& workers)
+        : work_(work), window_(window), workers_(workers), sources_(work.plan.sources) {
         written_.latest_ns.resize(work.plan.translations.size());
     }
 
@@ -62,13 +62,13 @@ public:
                 group_of_slice.resize(slices.size(), group);
             }
             const std::uint32_t file = work_.run_files[pass % 2];
-            if (team_.member() == 0) {
+            if (workers_.worker() == 0) {
                 const File emptied(work_.plan.files[file], O_WRONLY | O_CREAT | O_TRUNC);
             }
-            team_.share({});  // now it exists
+            workers_.share({});  // now it exists
             std::vector<Source> runs(groups.size());
             write("merging groups of ranks", slices, work_.sizes.run_chunk, work_.plan.files[file],
-                  0, [&](std::size_t slice, const ChunkEntry& chunk) {
+                  0, [&](std::size_t slice, const storage::ChunkEntry& chunk) {
                       runs[group_of_slice[slice]].blocks.push_back(block_of(chunk, file));
                   });
             sources_ = runs_ = std::move(runs);
@@ -78,50 +78,51 @@ public:
 
     Written write_output() && {
         write("merging", cut_slices(reduce(), work_.sizes), work_.sizes.chunk, work_.output,
-              work_.output_offset,
-              [&](std::size_t, const ChunkEntry& chunk) { written_.chunks.push_back(chunk); });
+              work_.output_offset, [&](std::size_t, const storage::ChunkEntry& chunk) {
+                  written_.chunks.push_back(chunk);
+              });
         return std::move(written_);
     }
 
 private:
-    using ChunkVisitor = std::function<void(std::size_t slice, const ChunkEntry&)>;
+    using ChunkVisitor = std::function<void(std::size_t slice, const storage::ChunkEntry&)>;
 
-    /// In each round every member merges one slice, and they tell each other how large it came out.
-    void write(std::string_view activity, std::span<const Slice> slices, std::size_t chunk_records,
+    /// In each round every worker merges one slice, and they tell each other how large it came out.
+    void write(std::string_view task, std::span<const Slice> slices, std::size_t chunk_records,
                const std::string& path, std::uint64_t offset, const ChunkVisitor& visit) {
-        team_.open(path);
+        workers_.open(path);
         written_.end_offset = offset;
-        const std::size_t rounds = (slices.size() + team_.size() - 1) / team_.size();
-        in_parallel_then_in_order(
-            team_.member() == 0 ? activity : "", rounds, [&](std::size_t round) {
-                const std::size_t first = round * team_.size();
+        const std::size_t rounds = (slices.size() + workers_.size() - 1) / workers_.size();
+        workers::in_parallel_then_in_order(
+            workers_.worker() == 0 ? task : "", rounds, [&](std::size_t round) {
+                const std::size_t first = round * workers_.size();
                 std::string bytes;
                 SliceReport report;
-                if (const std::size_t own = first + team_.member(); own < slices.size()) {
-                    Encoder encoder;
+                if (const std::size_t own = first + workers_.worker(); own < slices.size()) {
+                    storage::Encoder encoder;
                     report.findings =
                         merge_slice(work_.plan, slices[own], chunk_records, [&](auto events) {
-                            report.chunks.push_back(append_chunk(bytes, encoder, events));
+                            report.chunks.push_back(storage::append_chunk(bytes, encoder, events));
                         });
                 }
                 return [&, first, bytes = std::move(bytes), message = to_message(report)] {
-                    finish_round(first, bytes, team_.share(message), visit);
+                    finish_round(first, bytes, workers_.share(message), visit);
                 };
             });
-        team_.close();
+        workers_.close();
     }
 
     void finish_round(std::size_t first_slice, std::string_view own_bytes,
                       const std::vector<std::string>& messages, const ChunkVisitor& visit) {
-        for (std::size_t member = 0; member < messages.size(); ++member) {
-            if (member == team_.member()) {
-                team_.write(written_.end_offset, own_bytes);
+        for (std::size_t worker = 0; worker < messages.size(); ++worker) {
+            if (worker == workers_.worker()) {
+                workers_.write(written_.end_offset, own_bytes);
             }
-            SliceReport report = report_from(messages[member]);
-            for (ChunkEntry& chunk : report.chunks) {
+            SliceReport report = report_from(messages[worker]);
+            for (storage::ChunkEntry& chunk : report.chunks) {
                 chunk.offset = written_.end_offset;
                 written_.end_offset += chunk.bytes;
-                visit(first_slice + member, chunk);
+                visit(first_slice + worker, chunk);
             }
             for (const Sighting& sighting : report.findings.sightings) {
                 std::int64_t& latest = written_.latest_ns[sighting.rank];
@@ -135,7 +136,7 @@ private:
 
     const MergeWork& work_;
     Window window_;
-    Team& team_;
+    workers::Workers& workers_;
     std::span<const Source> sources_;  // the plan's, or `runs_`
     std::vector<Source> runs_;
     Written written_;
@@ -143,19 +144,19 @@ private:
 
 }  // namespace
 
-Written merge_together(MergeWork work, Team& team) {
-    if (team.size() > 1) {
+Written merge_together(MergeWork work, workers::Workers& workers) {
+    if (workers.size() > 1) {
         std::string message = to_message(work);
-        team.broadcast(message);
+        workers.broadcast(message);
         work = work_from(message);
     }
-    return Passes(work, {}, team).write_output();
+    return Passes(work, {}, workers).write_output();
 }
 
 void merge_window(const MergeWork& work, Window window, const Trace::Visitor& visit) {
-    const std::unique_ptr<Team> team = work_alone();
-    Passes passes(work, window, *team);
+    const std::unique_ptr<workers::Workers> workers = workers::work_alone();
+    Passes passes(work, window, *workers);
     merge_slice(work.plan, passes.reduce(), work.sizes.chunk, visit);
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

@@ -7,11 +7,11 @@
 
 #include "core/storage/merged_file.hpp"
 #include "merge/engine/slice.hpp"
-#include "merge/engine/team.hpp"
+#include "merge/workers/workers.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 
-/// What each member of a team is given.
+/// What each worker is given.
 struct MergeWork {
     Plan plan;
     Sizes sizes;
@@ -21,16 +21,16 @@ struct MergeWork {
 };
 
 struct Written {
-    std::vector<ChunkEntry> chunks;
+    std::vector<storage::ChunkEntry> chunks;
     std::uint64_t end_offset = 0;
     std::vector<std::int64_t> latest_ns;  // by rank
     std::vector<BadBlock> bad_blocks;     // some more than once
 };
 
-/// All members call this, the leader with the work and the others with none.
-Written merge_together(MergeWork work, Team& team);
+/// All workers call this, the leader with the work and the others with none.
+Written merge_together(MergeWork work, workers::Workers& workers);
 
 /// Visits in order the events that start in the window, on this thread.
 void merge_window(const MergeWork& work, Window window, const Trace::Visitor& visit);
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

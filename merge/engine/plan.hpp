@@ -7,29 +7,15 @@
 
 #include "core/model/definitions.hpp"
 #include "merge/clocks/conversion.hpp"
+#include "merge/discover/block.hpp"
 
-namespace mpitap {
-
-/// One frame of events.
-struct Block {
-    std::uint64_t offset = 0;
-    std::uint32_t bytes = 0;
-    std::uint32_t file = 0;
-    std::uint32_t events = 0;
-    std::uint32_t records = 0;
-    std::uint32_t repeated = 0;  // its first events, which the block before it holds too
-    /// Its events start within these, which never go backwards in a source.
-    std::int64_t first_ns = 0;
-    std::int64_t last_ns = 0;
-    std::int64_t first_ticks = 0;
-    std::int64_t last_ticks = 0;
-};
+namespace mpitap::engine {
 
 /// Events in order of start: one stream of a rank, or a run that an earlier pass made of several.
 struct Source {
     std::int32_t rank = absent;  // absent for a run
     std::uint32_t thread = 0;
-    std::vector<Block> blocks;
+    std::vector<discover::Block> blocks;
 };
 
 struct LocalComm {
@@ -53,7 +39,7 @@ struct Plan {
     std::vector<Source> sources;            // by rank, thread and depth, which breaks ties
     std::vector<Translation> translations;  // by rank
     std::vector<RankList> groups;
-    std::vector<Conversion> conversions;  // by host
+    std::vector<clocks::Conversion> conversions;  // by host
 };
 
 /// Turns a rank's communicator and its rank in it into the job's number and a world rank.
@@ -72,4 +58,4 @@ inline void translate_peer(const Plan& plan, const Translation& translation, std
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

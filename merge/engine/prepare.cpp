@@ -10,29 +10,29 @@
 #include "core/storage/launch_note.hpp"
 #include "core/support/hash.hpp"
 #include "merge/clocks/align.hpp"
-#include "merge/engine/choice.hpp"
+#include "merge/discover/choice.hpp"
+#include "merge/discover/wall_time.hpp"
 #include "merge/engine/numbering.hpp"
-#include "merge/engine/wall_time.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 namespace {
 
 constexpr std::uint32_t tails_file = 0;
 
 /// A process whose description is lost ran on the host that booted at the same instant.
-void describe_by_clock(std::vector<ScannedProcess>& ranks) {
+void describe_by_clock(std::vector<discover::ScannedProcess>& ranks) {
     const auto boot_of = [](const Process& process) {
         return static_cast<double>(process.start.wall_ns) -
                static_cast<double>(process.start.monotonic_ns);
     };
     std::map<double, const Process*> by_boot;
-    for (const ScannedProcess& rank : ranks) {
+    for (const discover::ScannedProcess& rank : ranks) {
         if (rank.described) {
             by_boot.emplace(boot_of(rank.process), &rank.process);
         }
     }
     constexpr double tolerance_ns = 1e4;
-    for (ScannedProcess& rank : ranks) {
+    for (discover::ScannedProcess& rank : ranks) {
         if (!rank.described) {
             const double boot = boot_of(rank.process);
             const auto alike = by_boot.lower_bound(boot - tolerance_ns);
@@ -44,9 +44,9 @@ void describe_by_clock(std::vector<ScannedProcess>& ranks) {
     }
 }
 
-void describe_job(const std::vector<ScannedProcess>& ranks, Job& job) {
+void describe_job(const std::vector<discover::ScannedProcess>& ranks, Job& job) {
     std::uint64_t id = 0;
-    for (const ScannedProcess& rank : ranks) {
+    for (const discover::ScannedProcess& rank : ranks) {
         id = hash_bytes(bytes_of(rank.process.id), id);
         if (job.command.empty() && rank.described) {
             job.command = rank.process.command;
@@ -60,11 +60,12 @@ void describe_job(const std::vector<ScannedProcess>& ranks, Job& job) {
     job.ranks.resize(ranks.front().membership().world_size);
 }
 
-std::optional<LaunchNote> find_launch_note(const std::vector<ScannedProcess>& ranks) {
+std::optional<storage::LaunchNote> find_launch_note(
+    const std::vector<discover::ScannedProcess>& ranks) {
     std::set<std::string> tried;
-    for (const ScannedProcess& rank : ranks) {
+    for (const discover::ScannedProcess& rank : ranks) {
         if (tried.insert(rank.folder).second) {
-            if (std::optional<LaunchNote> note = read_launch_note(rank.folder)) {
+            if (std::optional<storage::LaunchNote> note = storage::read_launch_note(rank.folder)) {
                 return note;
             }
         }
@@ -72,20 +73,21 @@ std::optional<LaunchNote> find_launch_note(const std::vector<ScannedProcess>& ra
     return std::nullopt;
 }
 
-void add_sources(ScannedProcess& rank, Plan& plan) {
+void add_sources(discover::ScannedProcess& rank, Plan& plan) {
     const auto first_file = static_cast<std::uint32_t>(plan.files.size());
     for (const std::string& path : rank.rank_files) {
         plan.files.push_back(std::filesystem::absolute(path));
     }
     for (auto& [stream, blocks] : std::exchange(rank.streams, {})) {
-        for (Block& block : blocks) {
+        for (discover::Block& block : blocks) {
             block.file = block.file < rank.rank_files.size() ? first_file + block.file : tails_file;
         }
         plan.sources.push_back({rank.membership().rank, stream.thread, std::move(blocks)});
     }
 }
 
-std::vector<LateOutcome> translated_outcomes(const ScannedProcess& rank, const Plan& plan) {
+std::vector<LateOutcome> translated_outcomes(const discover::ScannedProcess& rank,
+                                             const Plan& plan) {
     const std::int32_t number = rank.membership().rank;
     std::vector<LateOutcome> outcomes = rank.definitions.late_outcomes;
     for (LateOutcome& outcome : outcomes) {
@@ -98,15 +100,16 @@ std::vector<LateOutcome> translated_outcomes(const ScannedProcess& rank, const P
 }
 
 /// All but its times and its counts of events.
-RankInfo describe_rank(const ScannedProcess& rank, const Plan& plan, bool launcher_ended) {
+RankInfo describe_rank(const discover::ScannedProcess& rank, const Plan& plan,
+                       bool launcher_ended) {
     RankInfo info;
     info.present = true;
     info.selected = rank.membership().selected;
-    info.running = rank.liveness == Liveness::running;
-    info.maybe_running = rank.liveness == Liveness::unknown && !launcher_ended;
+    info.running = rank.liveness == discover::Liveness::running;
+    info.maybe_running = rank.liveness == discover::Liveness::unknown && !launcher_ended;
     info.host = plan.translations[rank.membership().rank].host;
     info.pid = rank.process.pid;
-    info.farewell = rank.farewell();
+    info.termination = rank.termination();
     info.end_lost = rank.end_lost;
     info.late_outcomes = translated_outcomes(rank, plan);
     info.troubles = rank.definitions.troubles;
@@ -117,7 +120,7 @@ void count_events(const Plan& plan, Job& job) {
     for (const Source& source : plan.sources) {
         RankInfo& rank = job.ranks[source.rank];
         rank.threads = std::max(rank.threads, source.thread + 1);
-        for (const Block& block : source.blocks) {
+        for (const discover::Block& block : source.blocks) {
             rank.events += block.events - block.repeated;
             job.events += block.events - block.repeated;
         }
@@ -126,9 +129,9 @@ void count_events(const Plan& plan, Job& job) {
 
 void time_blocks(Plan& plan) {
     for (Source& source : plan.sources) {
-        const Conversion& convert = plan.conversions[plan.translations[source.rank].host];
+        const clocks::Conversion& convert = plan.conversions[plan.translations[source.rank].host];
         std::int64_t time = 0;
-        for (Block& block : source.blocks) {
+        for (discover::Block& block : source.blocks) {
             block.first_ns = time = std::max(time, convert(block.first_ticks));
             block.last_ns = time = std::max(time, convert(block.last_ticks));
         }
@@ -136,23 +139,24 @@ void time_blocks(Plan& plan) {
 }
 
 /// Sets every time in the job and the plan from what the clocks now say.
-void apply_clocks(const Clocks& clocks, const std::vector<ScannedProcess>& ranks, Job& job,
-                  Plan& plan) {
+void apply_clocks(const clocks::Clocks& clocks, const std::vector<discover::ScannedProcess>& ranks,
+                  Job& job, Plan& plan) {
     job.hosts = clocks.hosts();
-    job.start_wall_ns = std::clamp<std::int64_t>(clocks.start_wall_ns(), 0, Conversion::latest_ns);
+    job.start_wall_ns =
+        std::clamp<std::int64_t>(clocks.start_wall_ns(), 0, clocks::Conversion::latest_ns);
     plan.conversions.clear();
     for (std::uint32_t host = 0; host < job.hosts.size(); ++host) {
         plan.conversions.push_back(clocks.conversion(host));
     }
     time_blocks(plan);
     job.duration_ns = 0;
-    for (const ScannedProcess& rank : ranks) {
+    for (const discover::ScannedProcess& rank : ranks) {
         RankInfo& info = job.ranks[rank.membership().rank];
-        const Conversion& convert = plan.conversions[info.host];
+        const clocks::Conversion& convert = plan.conversions[info.host];
         info.first_ns = info.last_ns = convert(rank.last_ticks);
         job.duration_ns = std::max(job.duration_ns, info.last_ns);
         info.gaps.clear();
-        for (const Loss& loss : rank.losses) {
+        for (const discover::Loss& loss : rank.losses) {
             const std::int64_t from = convert(loss.from_ticks);
             info.gaps.push_back(
                 {loss.thread, from,
@@ -181,9 +185,10 @@ private:
     const Prepared& prepared_;
 };
 
-std::vector<std::string> spent_files(const std::vector<ScannedProcess>& ranks, const Job& job) {
+std::vector<std::string> spent_files(const std::vector<discover::ScannedProcess>& ranks,
+                                     const Job& job) {
     std::vector<std::string> files;
-    for (const ScannedProcess& rank : ranks) {
+    for (const discover::ScannedProcess& rank : ranks) {
         const RankInfo& info = job.ranks[rank.membership().rank];
         if (!rank.fully_read || info.running || info.maybe_running) {
             return {};
@@ -196,13 +201,14 @@ std::vector<std::string> spent_files(const std::vector<ScannedProcess>& ranks, c
 
 }  // namespace
 
-Prepared prepare(const std::vector<KeyGroup>& groups, const Workspace& workspace, Sizes sizes) {
-    Tails tails(workspace.tails());
+Prepared prepare(const std::vector<discover::KeyGroup>& groups,
+                 const discover::Workspace& workspace, Sizes sizes) {
+    discover::Tails tails(workspace.tails());
     // Taken first, so that no call is thought to have lasted longer than it has.
-    const std::int64_t read_wall_ns = wall_time_now();
-    ChosenJob chosen = choose_job(groups, tails);
-    std::vector<ScannedProcess>& ranks = chosen.ranks;
-    const std::optional<LaunchNote> note = find_launch_note(ranks);
+    const std::int64_t read_wall_ns = discover::wall_time_now();
+    discover::ChosenJob chosen = discover::choose_job(groups, tails);
+    std::vector<discover::ScannedProcess>& ranks = chosen.ranks;
+    const std::optional<storage::LaunchNote> note = find_launch_note(ranks);
 
     Prepared prepared;
     Job& job = prepared.job;
@@ -218,8 +224,8 @@ Prepared prepare(const std::vector<KeyGroup>& groups, const Workspace& workspace
     plan.translations.resize(job.ranks.size());
     const bool sites_resolved = number_definitions(ranks, job, plan);
 
-    ClockDomains domains;
-    for (ScannedProcess& rank : ranks) {
+    clocks::ClockDomains domains;
+    for (discover::ScannedProcess& rank : ranks) {
         const std::int32_t number = rank.membership().rank;
         plan.translations[number].host = domains.add(rank.process, rank.anchors, rank.ready_ticks);
         job.ranks[number] = describe_rank(rank, plan, note && note->exit_status);
@@ -227,9 +233,9 @@ Prepared prepare(const std::vector<KeyGroup>& groups, const Workspace& workspace
     }
     count_events(plan, job);
 
-    Clocks clocks(domains);
+    clocks::Clocks clocks(domains);
     apply_clocks(clocks, ranks, job, plan);
-    align(
+    clocks::align(
         clocks, FirstGuess(prepared), [&] { apply_clocks(clocks, ranks, job, plan); },
         workspace.clock_evidence());
     for (std::string& trouble : clocks.troubles()) {
@@ -251,4 +257,4 @@ Prepared prepare(const std::vector<KeyGroup>& groups, const Workspace& workspace
     return prepared;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

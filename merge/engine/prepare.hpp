@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "core/model/job.hpp"
-#include "merge/engine/discovery.hpp"
+#include "merge/discover/discovery.hpp"
+#include "merge/discover/workspace.hpp"
 #include "merge/engine/passes.hpp"
-#include "merge/engine/workspace.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 
 struct Prepared {
     Job job;  // but for what only decoding shows
@@ -19,6 +19,7 @@ struct Prepared {
 };
 
 /// Chooses the job, reads its definitions and aligns its clocks.
-Prepared prepare(const std::vector<KeyGroup>& groups, const Workspace& workspace, Sizes sizes);
+Prepared prepare(const std::vector<discover::KeyGroup>& groups,
+                 const discover::Workspace& workspace, Sizes sizes);
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/analysis/job_state.hpp"
 #include "core/storage/merged_file.hpp"
 #include "core/support/error.hpp"
+#include "core/tables/job_state.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 namespace {
 
 namespace fs = std::filesystem;
@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 bool is_superseded(const std::string& path, const Job& job) {
     try {
         const Job earlier =
-            read_merged_contents(File(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW)).job;
+            storage::read_merged_contents(File(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW)).job;
         const auto with_lines = [](const Job& each) {
             return std::count_if(each.sites.begin(), each.sites.end(),
                                  [](const Site& site) { return site.line != 0; });
@@ -38,8 +38,8 @@ void synchronize(const File& file) {
 }
 
 constexpr OutputKind merged_file{
-    "a merged trace", merged_file_extension,
-    [](std::string_view start) { return start.starts_with(merged_file_magic); }};
+    "a merged trace", storage::merged_file_extension,
+    [](std::string_view start) { return start.starts_with(storage::merged_file_magic); }};
 
 }  // namespace
 
@@ -72,4 +72,4 @@ void make_durable(const File& file, const std::string& path) {
     synchronize(File(fs::weakly_canonical(fs::absolute(path)).parent_path()));
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

@@ -7,7 +7,7 @@
 #include "core/support/file.hpp"
 #include "merge/engine/output_path.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 
 /// Where a merged file is to go.
 class MergeTarget {
@@ -32,4 +32,4 @@ std::string file_stem_for(const Job& job);
 /// Waits until the file and its name, `path`, would outlast a loss of power.
 void make_durable(const File& file, const std::string& path);
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

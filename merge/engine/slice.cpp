@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace mpitap {
+namespace mpitap::engine {
 namespace {
 
 /// Finds the source with the least key; the first of them on a tie.
@@ -81,7 +81,7 @@ private:
 
 std::uint64_t resident_records(const Source& source) {
     std::uint32_t most = 0;
-    for (const Block& block : source.blocks) {
+    for (const discover::Block& block : source.blocks) {
         most = std::max(most, block.records);
     }
     return most;
@@ -92,7 +92,7 @@ std::vector<Slice> cut_slices(const Slice& whole, const Sizes& sizes) {
     std::uint64_t resident = 0;
     for (const Source& source : whole.sources) {
         resident += resident_records(source);
-        for (const Block& block : source.blocks) {
+        for (const discover::Block& block : source.blocks) {
             if (block.first_ns >= whole.window.from_ns && block.first_ns <= whole.window.to_ns) {
                 starts.emplace_back(block.first_ns, block.records);
             }
@@ -138,4 +138,4 @@ Findings merge_slice(const Plan& plan, const Slice& slice, std::size_t chunk_rec
     return std::move(reading.findings);
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

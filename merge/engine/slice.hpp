@@ -9,7 +9,7 @@
 #include "merge/engine/cursor.hpp"
 #include "merge/engine/plan.hpp"
 
-namespace mpitap {
+namespace mpitap::engine {
 
 /// In records. They shape the output, so they never depend on the machine. Tests make them small.
 struct Sizes {
@@ -38,4 +38,4 @@ std::vector<Slice> cut_slices(const Slice& whole, const Sizes& sizes);
 Findings merge_slice(const Plan& plan, const Slice& slice, std::size_t chunk_records,
                      const Trace::Visitor& visit);
 
-}  // namespace mpitap
+}  // namespace mpitap::engine

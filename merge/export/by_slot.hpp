@@ -2,15 +2,15 @@
 
 #include <vector>
 
-#include "core/analysis/matching/operation.hpp"
+#include "core/matching/operation.hpp"
 
-namespace mpitap {
+namespace mpitap::exports {
 
 /// A value for each operation that is alive. Set it at the posting, since slots are reused.
 template <typename Value>
 class BySlot {
 public:
-    Value& operator[](const Operation& operation) {
+    Value& operator[](const matching::Operation& operation) {
         if (operation.slot >= values_.size()) {
             values_.resize(2 * (operation.slot + 1UL));
         }
@@ -22,7 +22,7 @@ private:
 };
 
 /// The head or the `started` part that posted the operation.
-inline const Record& posting_of(const Operation& operation, const Event& event,
+inline const Record& posting_of(const matching::Operation& operation, const Event& event,
                                 std::size_t& next_part) {
     while (event->request != operation.request && next_part < event.part_count) {
         const Record& part = event.parts()[next_part++];
@@ -33,4 +33,4 @@ inline const Record& posting_of(const Operation& operation, const Event& event,
     return *event.head;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::exports

@@ -7,17 +7,17 @@
 #include "core/model/trace.hpp"
 #include "merge/render/pieces.hpp"
 
-namespace mpitap {
+namespace mpitap::exports {
 
 using Notices = std::vector<std::string>;
 
-Notices export_perfetto(const Trace& trace, const Selection& selection, const Write& write);
-Notices export_chrome(const Trace& trace, const Selection& selection, const Write& write);
-Notices export_interpol(const Trace& trace, const Selection& selection, const Write& write);
+Notices export_perfetto(const Trace& trace, const Selection& selection, const render::Write& write);
+Notices export_chrome(const Trace& trace, const Selection& selection, const render::Write& write);
+Notices export_interpol(const Trace& trace, const Selection& selection, const render::Write& write);
 
 /// Makes `folder`, with traces.otf2 in it. `scratch` names a temporary file.
 /// Only in a build that defines MPITAP_HAS_OTF2.
 Notices export_otf2(const Trace& trace, const Selection& selection, const std::string& folder,
                     const std::string& scratch);
 
-}  // namespace mpitap
+}  // namespace mpitap::exports

@@ -10,7 +10,7 @@
 #include "merge/export/exports.hpp"
 #include "merge/render/buffer.hpp"
 
-namespace mpitap {
+namespace mpitap::exports {
 namespace {
 
 /// A receive's size and source are known at its wait, so what follows it is held back, up to this.
@@ -29,7 +29,7 @@ constexpr Type init{"MpiInit", Shape::clock};
 constexpr Type finalize{"MpiFinalize", Shape::clock};
 constexpr Type wait{"MpiWait", Shape::wait};
 
-const Type* type_of(const Operation& operation) {
+const Type* type_of(const matching::Operation& operation) {
     struct Counterpart {
         Type blocking;
         Type nonblocking;
@@ -47,8 +47,8 @@ const Type* type_of(const Operation& operation) {
     const auto either = [&](const Counterpart& both) {
         return blocks ? &both.blocking : &both.nonblocking;
     };
-    if (operation.side == Side::send || operation.side == Side::receive) {
-        return either(operation.side == Side::send ? send : receive);
+    if (operation.side == matching::Side::send || operation.side == matching::Side::receive) {
+        return either(operation.side == matching::Side::send ? send : receive);
     }
     const Kind kind = info(operation.call).kind;
     if (kind == Kind::barrier) {
@@ -86,15 +86,15 @@ std::string op_type(Op op) {
     return name.front() + normalized(name.substr(1));
 }
 
-class InterpolExport final : public Analysis {
+class InterpolExport final : public analysis::Analysis {
 public:
-    InterpolExport(const Job& job, const Selection& selection, const Write& write)
+    InterpolExport(const Job& job, const Selection& selection, const render::Write& write)
         : job_(job), selection_(selection), write_(write) {}
 
-    [[nodiscard]] unsigned wants() const override { return hears::steps; }
+    [[nodiscard]] unsigned wants() const override { return matching::hears::steps; }
     [[nodiscard]] bool needs_time_order() const override { return true; }
 
-    void on_step(const Step& step) override {
+    void on_step(const matching::Step& step) override {
         const Event& event = step.event;
         const bool selected = selection_.has(event) && event->returned();
         const std::uint64_t before = written_ + held_.size();
@@ -106,14 +106,14 @@ public:
             hold(call, kind == Kind::init ? init : finalize);
         }
         std::size_t next_part = 0;
-        for (const Operation* operation : step.posted) {
+        for (const matching::Operation* operation : step.posted) {
             const Type* type = selected ? type_of(*operation) : nullptr;
             places_[*operation] = type == nullptr ? unwritten : written_ + held_.size();
             if (type != nullptr) {
                 post(hold(call, *type), *operation, posting_of(*operation, event, next_part));
             }
         }
-        for (const Operation* operation : step.completed) {
+        for (const matching::Operation* operation : step.completed) {
             complete(call, *operation, selected);
         }
         const bool counts = info(event->call).is_mpi() && written_ + held_.size() == before;
@@ -121,7 +121,7 @@ public:
         release(most_held);
     }
 
-    void finish(const MatchCounts& /*counts*/) override {
+    void finish(const matching::MatchCounts& /*counts*/) override {
         release(0);
         if (written_ == 0 || last_.type != &finalize) {
             append({&finalize, last_.rank,
@@ -159,25 +159,26 @@ private:
         return held_.back();
     }
 
-    static void describe(Entry& entry, const Operation& operation) {
+    static void describe(Entry& entry, const matching::Operation& operation) {
         entry.bytes = std::max<std::int64_t>(0, operation.bytes);
         entry.peer = operation.peer;
         entry.tag = operation.tag;
     }
 
-    static void post(Entry& entry, const Operation& operation, const Record& posting) {
+    static void post(Entry& entry, const matching::Operation& operation, const Record& posting) {
         describe(entry, operation);
         entry.request = operation.request;
         entry.comm = operation.comm;
         entry.op = posting.op;
-        entry.awaits_its_wait = operation.side == Side::receive && entry.request != no_request;
+        entry.awaits_its_wait =
+            operation.side == matching::Side::receive && entry.request != no_request;
         if (entry.type->shape == Shape::two_sizes) {
             entry.bytes = std::max<std::int64_t>(0, posting.sent_bytes);
             entry.received_bytes = std::max<std::int64_t>(0, posting.received_bytes);
         }
     }
 
-    void complete(const Entry& call, const Operation& operation, bool selected) {
+    void complete(const Entry& call, const matching::Operation& operation, bool selected) {
         const std::uint64_t place = places_[operation];
         if (place == unwritten || operation.request == no_request) {
             return;
@@ -186,7 +187,7 @@ private:
             describe(held_[place - written_], operation);
             held_[place - written_].awaits_its_wait = operation.is_blocked();
         }
-        if (selected && operation.closing != Closing::freed) {
+        if (selected && operation.closing != matching::Closing::freed) {
             hold(call, wait).request = operation.request;
         }
     }
@@ -246,12 +247,12 @@ private:
 
     const Job& job_;
     Selection selection_;
-    const Write& write_;
+    const render::Write& write_;
     std::deque<Entry> held_;
     std::uint64_t written_ = 0;     // entries that have left `held_`
     BySlot<std::uint64_t> places_;  // of postings, among all entries
     Entry last_;
-    Buffer out_;
+    render::Buffer out_;
     std::int64_t left_out_ = 0;
     std::int64_t unsized_ = 0;
     bool added_bounds_ = false;
@@ -259,10 +260,11 @@ private:
 
 }  // namespace
 
-Notices export_interpol(const Trace& trace, const Selection& selection, const Write& write) {
+Notices export_interpol(const Trace& trace, const Selection& selection,
+                        const render::Write& write) {
     InterpolExport exporter(trace.job(), selection, write);
-    analyse(trace, selection, exporter);
+    analysis::analyse(trace, selection, exporter);
     return exporter.notices();
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::exports

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <map>
 
-namespace mpitap {
+namespace mpitap::exports {
 
 /// Gives each interval a lane, from 0, in which it overlaps no other. Intervals that come in order
 /// of start or of end use the fewest lanes.
@@ -25,4 +25,4 @@ private:
     std::multimap<std::int64_t, std::uint32_t> lanes_;  // by the time from which each is free
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::exports

@@ -5,17 +5,17 @@
 #include "merge/export/exports.hpp"
 #include "merge/export/perfetto_schema.hpp"
 #include "merge/export/protobuf_buffer.hpp"
-#include "merge/export/timeline.hpp"
+#include "merge/export/tracks.hpp"
 #include "merge/render/escape.hpp"
 #include "merge/render/event_fields.hpp"
 
-namespace mpitap::perfetto {
+namespace mpitap::exports::perfetto {
 namespace {
 
 template <typename Fields>
-using Message = protozero::basic_pbf_builder<Buffer, Fields>;
+using Message = protozero::basic_pbf_builder<render::Buffer, Fields>;
 
-using Writer = protozero::basic_pbf_writer<Buffer>;
+using Writer = protozero::basic_pbf_writer<render::Buffer>;
 
 template <typename Field>
 protozero::pbf_tag_type tag(Field field) {
@@ -33,30 +33,31 @@ class Annotations {
 public:
     explicit Annotations(Message<TrackEvent>& event) : event_(event) {}
 
-    void number(Key key, std::int64_t value) { varint(key, Annotation::int_value, value); }
-    void real(Key key, double value) {
+    void number(render::Key key, std::int64_t value) { varint(key, Annotation::int_value, value); }
+    void real(render::Key key, double value) {
         entry(key).add_double(tag(Annotation::double_value), value);
     }
-    void word(Key key, Vocabulary::Word word) {
+    void word(render::Key key, render::Vocabulary::Word word) {
         varint(key, Annotation::string_value_iid, iid(word));
     }
-    void flag(Key key) { varint(key, Annotation::bool_value, 1); }
-    void begin_list(Key key) { list_.emplace(entry(key)); }
+    void flag(render::Key key) { varint(key, Annotation::bool_value, 1); }
+    void begin_list(render::Key key) { list_.emplace(entry(key)); }
     void end_list() { list_.reset(); }
     void begin_item() { item_.emplace(*list_, tag(Annotation::array_values)); }
     void end_item() { item_.reset(); }
 
 private:
     /// Saying the size beforehand saves moving the entry once it is known.
-    [[gnu::flatten, gnu::noinline]] void varint(Key key, Annotation field, std::uint64_t value) {
+    [[gnu::flatten, gnu::noinline]] void varint(render::Key key, Annotation field,
+                                                std::uint64_t value) {
         using protozero::length_of_varint;
-        const int name_bytes = key == Key::item ? 0 : 1 + length_of_varint(iid(key));
+        const int name_bytes = key == render::Key::item ? 0 : 1 + length_of_varint(iid(key));
         entry(key, name_bytes + length_of_varint(tag(field) << 3U) + length_of_varint(value))
             .add_uint64(tag(field), value);
     }
 
-    Writer entry(Key key, std::size_t known_bytes = 0) {
-        if (key == Key::item) {
+    Writer entry(render::Key key, std::size_t known_bytes = 0) {
+        if (key == render::Key::item) {
             return {*list_, tag(Annotation::array_values), known_bytes};
         }
         Writer entry = item_ ? Writer(*item_, tag(Annotation::dict_entries), known_bytes)
@@ -71,7 +72,7 @@ private:
 };
 
 template <typename Fill>
-void put_packet(Buffer& out, const Fill& fill) {
+void put_packet(render::Buffer& out, const Fill& fill) {
     Message<File> file(out);
     Message<Packet> packet(file, File::packet);
     packet.add_uint32(Packet::trusted_packet_sequence_id, 1);
@@ -79,8 +80,8 @@ void put_packet(Buffer& out, const Fill& fill) {
 }
 
 template <typename Fill>
-[[gnu::flatten]] void put_event(Buffer& out, EventType type, std::uint64_t track, std::int64_t time,
-                                const Fill& fill) {
+[[gnu::flatten]] void put_event(render::Buffer& out, EventType type, std::uint64_t track,
+                                std::int64_t time, const Fill& fill) {
     put_packet(out, [&](Message<Packet>& packet) {
         packet.add_uint64(Packet::timestamp, static_cast<std::uint64_t>(time));
         Message<TrackEvent> event(packet, Packet::track_event);
@@ -90,29 +91,32 @@ template <typename Fill>
     });
 }
 
-void put_slice_end(Buffer& out, std::uint64_t track, std::int64_t time) {
+void put_slice_end(render::Buffer& out, std::uint64_t track, std::int64_t time) {
     put_event(out, EventType::slice_end, track, time, [](Message<TrackEvent>&) {});
 }
 
 class Export final : public Timeline {
 public:
-    Export(const Job& job, const Selection& selection, const Write& write)
-        : Timeline(job, selection), words_(job, valid_utf8), out_(write), ranks_(job.ranks.size()) {
-        out_.add([this](Buffer& out) {
+    Export(const Job& job, const Selection& selection, const render::Write& write)
+        : Timeline(job, selection),
+          words_(job, render::valid_utf8),
+          out_(write),
+          ranks_(job.ranks.size()) {
+        out_.add([this](render::Buffer& out) {
             put_packet(out, [&](Message<Packet>& packet) { intern_strings(packet); });
         });
         root_ = describe_track(0, 0, [] { return "MPI ranks"; });
     }
 
     [[nodiscard]] unsigned wants() const override {
-        return hears::steps | hears::messages | hears::completions;
+        return matching::hears::steps | matching::hears::messages | matching::hears::completions;
     }
 
-    void on_message(const Operation& send, const Operation& receive) override {
+    void on_message(const matching::Operation& send, const matching::Operation& receive) override {
         if (const std::optional<std::int64_t> time = arrival(send, receive)) {
             const std::uint64_t track =
                 uuids_[track_of(receive.rank, receive.completion.thread).id];
-            out_.add([=, this, arrived = *time, flow = flows_[send]](Buffer& out) {
+            out_.add([=, this, arrived = *time, flow = flows_[send]](render::Buffer& out) {
                 put_event(out, EventType::instant, track, arrived, [&](Message<TrackEvent>& event) {
                     event.add_uint64(TrackEvent::name_iid, iid(message_word()));
                     event.add_fixed64(TrackEvent::terminating_flow_ids, flow);
@@ -123,7 +127,7 @@ public:
 
     void after_batch() override { out_.flush(); }
 
-    void finish(const MatchCounts& counts) override {
+    void finish(const matching::MatchCounts& counts) override {
         Timeline::finish(counts);
         out_.flush();
     }
@@ -141,15 +145,15 @@ private:
                                         [track] { return track.name(); }));
     }
 
-    void add_call(const Track& track, const Step& step, std::int64_t end) override {
+    void add_call(const Track& track, const matching::Step& step, std::int64_t end) override {
         const std::uint64_t first_flow = last_flow_ + 1;
-        for (const Operation* operation : step.posted) {
-            if (operation->side == Side::send) {
+        for (const matching::Operation* operation : step.posted) {
+            if (operation->side == matching::Side::send) {
                 flows_[*operation] = ++last_flow_;
             }
         }
         out_.add([=, this, call = step.event, uuid = uuids_[track.id],
-                  last_flow = last_flow_](Buffer& out) {
+                  last_flow = last_flow_](render::Buffer& out) {
             put_event(out, EventType::slice_begin, uuid, call->start,
                       [&](Message<TrackEvent>& event) {
                           describe_call(call, event);
@@ -162,18 +166,18 @@ private:
     }
 
     void describe_call(const Event& call, Message<TrackEvent>& event) const {
-        event.add_uint64(TrackEvent::name_iid, iid(Vocabulary::of(call->call)));
+        event.add_uint64(TrackEvent::name_iid, iid(render::Vocabulary::of(call->call)));
         Annotations sink(event);
-        EventFields fields(words_, sink);
+        render::EventFields fields(words_, sink);
         if (!call->returned()) {
-            sink.word(Key::end_ns, Vocabulary::of_special(unknown_peer));
+            sink.word(render::Key::end_ns, render::Vocabulary::of_special(unknown_peer));
         }
         fields.site(*call.head);
         fields.details(call);
     }
 
     void enter_region(const Track& track, std::int64_t time, std::int32_t name) override {
-        out_.add([time, uuid = uuids_[track.id], word = words_.of_name(name)](Buffer& out) {
+        out_.add([time, uuid = uuids_[track.id], word = words_.of_name(name)](render::Buffer& out) {
             put_event(out, EventType::slice_begin, uuid, time, [&](Message<TrackEvent>& event) {
                 event.add_uint64(TrackEvent::name_iid, iid(word));
             });
@@ -181,10 +185,12 @@ private:
     }
 
     void leave_region(const Track& track, std::int64_t time, std::int32_t /*name*/) override {
-        out_.add([time, uuid = uuids_[track.id]](Buffer& out) { put_slice_end(out, uuid, time); });
+        out_.add([time, uuid = uuids_[track.id]](render::Buffer& out) {
+            put_slice_end(out, uuid, time);
+        });
     }
 
-    void add_request(const Operation& operation, std::int64_t end) override {
+    void add_request(const matching::Operation& operation, std::int64_t end) override {
         Rank& rank = ranks_[operation.rank];
         const std::int64_t start = operation.posting.start;
         const std::uint32_t lane = rank.requests.place(start, end);
@@ -195,10 +201,10 @@ private:
                                                          [] { return "requests"; }));
         }
         out_.add([=, uuid = rank.request_tracks[lane], call = operation.call,
-                  request = static_cast<std::int64_t>(operation.request)](Buffer& out) {
+                  request = static_cast<std::int64_t>(operation.request)](render::Buffer& out) {
             put_event(out, EventType::slice_begin, uuid, start, [&](Message<TrackEvent>& event) {
-                event.add_uint64(TrackEvent::name_iid, iid(Vocabulary::of(call)));
-                Annotations(event).number(Key::request, request);
+                event.add_uint64(TrackEvent::name_iid, iid(render::Vocabulary::of(call)));
+                Annotations(event).number(render::Key::request, request);
             });
             put_slice_end(out, uuid, end);
         });
@@ -214,7 +220,7 @@ private:
 
     template <typename Name>
     std::uint64_t describe_track(std::uint64_t parent, std::int32_t order, Name name) {
-        out_.add([=, uuid = ++last_uuid_](Buffer& out) {
+        out_.add([=, uuid = ++last_uuid_](render::Buffer& out) {
             put_packet(out, [&](Message<Packet>& packet) {
                 Message<TrackDescriptor> track(packet, Packet::track_descriptor);
                 track.add_uint64(TrackDescriptor::uuid, uuid);
@@ -229,7 +235,7 @@ private:
         return last_uuid_;
     }
 
-    [[nodiscard]] Vocabulary::Word message_word() const { return words_.size(); }
+    [[nodiscard]] render::Vocabulary::Word message_word() const { return words_.size(); }
 
     void intern_strings(Message<Packet>& packet) const {
         packet.add_uint32(Packet::sequence_flags, incremental_state_cleared);
@@ -239,18 +245,18 @@ private:
             entry.add_uint64(Interned::iid, id);
             entry.add_string(Interned::text, text.data(), text.size());
         };
-        for (Vocabulary::Word word = 0; word < words_.size(); ++word) {
+        for (render::Vocabulary::Word word = 0; word < words_.size(); ++word) {
             intern(InternedData::event_names, iid(word), words_[word]);
             intern(InternedData::debug_annotation_string_values, iid(word), words_[word]);
         }
         intern(InternedData::event_names, iid(message_word()), "message");
-        for (std::size_t key = 0; key < key_names.size(); ++key) {
-            intern(InternedData::debug_annotation_names, iid(key), key_names[key]);
+        for (std::size_t key = 0; key < render::key_names.size(); ++key) {
+            intern(InternedData::debug_annotation_names, iid(key), render::key_names[key]);
         }
     }
 
-    Vocabulary words_;
-    Pieces out_;
+    render::Vocabulary words_;
+    render::Pieces out_;
     std::vector<Rank> ranks_;
     std::vector<std::uint64_t> uuids_;  // by Track::id
     BySlot<std::uint64_t> flows_;
@@ -260,9 +266,10 @@ private:
 };
 
 }  // namespace
-}  // namespace mpitap::perfetto
+}  // namespace mpitap::exports::perfetto
 
-mpitap::Notices mpitap::export_perfetto(const Trace& trace, const Selection& selection,
-                                        const Write& write) {
+mpitap::exports::Notices mpitap::exports::export_perfetto(const Trace& trace,
+                                                          const Selection& selection,
+                                                          const render::Write& write) {
     return perfetto::Export(trace.job(), selection, write).run(trace);
 }

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace mpitap::perfetto {
+namespace mpitap::exports::perfetto {
 
 enum class File : std::uint32_t { packet = 1 };
 
@@ -58,4 +58,4 @@ enum class InternedData : std::uint32_t {
 /// EventName, DebugAnnotationName and InternedString are alike.
 enum class Interned : std::uint32_t { iid = 1, text = 2 };
 
-}  // namespace mpitap::perfetto
+}  // namespace mpitap::exports::perfetto

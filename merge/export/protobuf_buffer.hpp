@@ -6,8 +6,8 @@
 #include "merge/render/buffer.hpp"
 
 template <>
-struct protozero::buffer_customization<mpitap::Buffer> {
-    using Buffer = mpitap::Buffer;
+struct protozero::buffer_customization<mpitap::render::Buffer> {
+    using Buffer = mpitap::render::Buffer;
 
     static std::size_t size(const Buffer* out) { return out->size(); }
     static char* at_pos(Buffer* out, std::size_t position) { return out->at(position); }

@@ -10,9 +10,9 @@
 #include <optional>
 
 #include "core/support/error.hpp"
-#include "merge/cli/console.hpp"
+#include "merge/render/console.hpp"
 
-namespace mpitap {
+namespace mpitap::launch {
 namespace {
 
 // As shells have them.
@@ -63,7 +63,7 @@ private:
     words.push_back(nullptr);
     execvp(words.front(), words.data());
     const int cause = errno;
-    notice(system_error("cannot run '" + invocation.words.front() + "'", cause).what());
+    render::notice(system_error("cannot run '" + invocation.words.front() + "'", cause).what());
     _exit(cause == ENOENT ? not_found : cannot_execute);
 }
 
@@ -124,4 +124,4 @@ int run_child(const Invocation& invocation) {
     return status;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::launch

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace mpitap {
+namespace mpitap::launch {
 
 // Exit statuses, as a shell gives them.
 inline constexpr int cannot_execute = 126;
@@ -23,4 +23,4 @@ std::string inherited_value(const char* name, const char* fallback = "");
 /// also where it could not be started. No other thread may exist yet.
 int run_child(const Invocation& invocation);
 
-}  // namespace mpitap
+}  // namespace mpitap::launch

@@ -9,7 +9,7 @@
 #include "core/support/text.hpp"
 #include "merge/launch/preload.hpp"
 
-namespace mpitap {
+namespace mpitap::launch {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -252,4 +252,4 @@ void forward_variables(Invocation& invocation, const std::string& library) {
     forwarder.slurm();
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::launch

@@ -3,7 +3,7 @@
 
 #include "merge/launch/child.hpp"
 
-namespace mpitap {
+namespace mpitap::launch {
 
 bool is_launcher(const std::string& word);
 
@@ -12,4 +12,4 @@ bool is_launcher(const std::string& word);
 /// launcher's own options would override it. A preload that the command sets gains `library`.
 void forward_variables(Invocation& invocation, const std::string& library);
 
-}  // namespace mpitap
+}  // namespace mpitap::launch

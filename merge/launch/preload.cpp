@@ -2,7 +2,7 @@
 
 #include "core/support/error.hpp"
 
-namespace mpitap {
+namespace mpitap::launch {
 namespace {
 
 namespace fs = std::filesystem;
@@ -62,4 +62,4 @@ void Preload::add_to(Invocation& invocation) const {
         "verify_asan_link_order=0" + (options.empty() ? "" : ":" + options);
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::launch

@@ -6,7 +6,7 @@
 
 #include "merge/launch/child.hpp"
 
-namespace mpitap {
+namespace mpitap::launch {
 
 /// The libmpitap.so that belongs to this utility, by a path that LD_PRELOAD can hold.
 class Preload {
@@ -31,4 +31,4 @@ private:
 /// A value for LD_PRELOAD: our library, then the user's own list.
 std::string preload_list(const std::string& ours, std::string_view others);
 
-}  // namespace mpitap
+}  // namespace mpitap::launch

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace mpitap {
+namespace mpitap::render {
 
 /// Output being built, where std::string's out-of-line append would be most of the cost.
 class Buffer {
@@ -89,4 +89,4 @@ private:
     char* limit_ = end_ + bytes_.size();
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::render

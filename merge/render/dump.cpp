@@ -5,7 +5,7 @@
 #include "merge/render/event_sinks.hpp"
 #include "merge/render/pieces.hpp"
 
-namespace mpitap {
+namespace mpitap::render {
 namespace {
 
 template <typename Sink>
@@ -179,4 +179,4 @@ void dump(const Trace& trace, const DumpRequest& request,
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::render

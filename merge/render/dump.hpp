@@ -6,7 +6,7 @@
 
 #include "core/model/trace.hpp"
 
-namespace mpitap {
+namespace mpitap::render {
 
 enum class DumpFormat : std::uint8_t { text, csv, jsonl };
 
@@ -20,4 +20,4 @@ struct DumpRequest {
 void dump(const Trace& trace, const DumpRequest& request,
           const std::function<void(std::string_view)>& write);
 
-}  // namespace mpitap
+}  // namespace mpitap::render

@@ -4,7 +4,7 @@
 
 #include "core/support/text.hpp"
 
-namespace mpitap {
+namespace mpitap::render {
 
 std::string json_string(std::string_view text) {
     // ASCII only, so that no control character reaches a terminal.
@@ -33,4 +33,4 @@ std::string quotes_doubled(std::string_view text) {
     return doubled;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::render

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace mpitap {
+namespace mpitap::render {
 
 /// With its quotes. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
@@ -17,4 +17,4 @@ std::string csv_field(std::string_view text);
 /// For the inside of a quoted CSV field.
 std::string quotes_doubled(std::string_view text);
 
-}  // namespace mpitap
+}  // namespace mpitap::render

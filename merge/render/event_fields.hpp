@@ -10,7 +10,7 @@
 
 #include "merge/render/vocabulary.hpp"
 
-namespace mpitap {
+namespace mpitap::render {
 
 // clang-format off
 #define MPITAP_EVENT_KEYS(X) \
@@ -257,4 +257,4 @@ private:
     Sink& sink_;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::render

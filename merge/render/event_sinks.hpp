@@ -6,7 +6,7 @@
 #include "merge/render/buffer.hpp"
 #include "merge/render/event_fields.hpp"
 
-namespace mpitap {
+namespace mpitap::render {
 
 struct JsonSyntax {
     static constexpr char separator = ',';
@@ -65,4 +65,4 @@ private:
 using JsonFields = FieldWriter<JsonSyntax>;
 using PlainFields = FieldWriter<PlainSyntax>;
 
-}  // namespace mpitap
+}  // namespace mpitap::render

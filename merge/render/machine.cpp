@@ -6,7 +6,7 @@
 #include "merge/render/escape.hpp"
 #include "merge/render/render.hpp"
 
-namespace mpitap {
+namespace mpitap::render {
 namespace {
 
 std::string json_array(const RankList& ranks) {
@@ -84,4 +84,4 @@ std::string render_json(std::span<const Table> tables) {
     return text + "\n}\n";
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::render

@@ -3,7 +3,7 @@
 #include <span>
 #include <utility>
 
-namespace mpitap {
+namespace mpitap::render {
 
 Pieces::~Pieces() noexcept {
     running_.cancel();
@@ -34,4 +34,4 @@ void Pieces::flush() {
     write_started();
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::render

@@ -11,7 +11,7 @@
 
 #include "merge/render/buffer.hpp"
 
-namespace mpitap {
+namespace mpitap::render {
 
 using Write = std::function<void(std::string_view)>;
 
@@ -65,4 +65,4 @@ private:
     tbb::task_group running_;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::render

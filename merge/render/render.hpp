@@ -4,9 +4,9 @@
 #include <span>
 #include <string>
 
-#include "core/analysis/table.hpp"
+#include "core/tables/table.hpp"
 
-namespace mpitap {
+namespace mpitap::render {
 
 enum class TextSize : std::uint8_t {
     screen,  // Table::screen_rows, with long names shortened to fit the width
@@ -23,4 +23,4 @@ std::string render_csv(const Table& table);
 /// An object of tables, each an array of row objects.
 std::string render_json(std::span<const Table> tables);
 
-}  // namespace mpitap
+}  // namespace mpitap::render

@@ -9,7 +9,7 @@
 #include "merge/render/render.hpp"
 #include "merge/render/text_layout.hpp"
 
-namespace mpitap {
+namespace mpitap::render {
 namespace {
 
 constexpr std::string_view gap = "  ";
@@ -180,4 +180,4 @@ std::string render_text(std::span<const Table> tables, TextSize size) {
     return text;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::render

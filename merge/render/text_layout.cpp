@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace mpitap {
+namespace mpitap::render {
 namespace {
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80; }
@@ -68,4 +68,4 @@ std::string definition_list(const std::vector<Definition>& entries) {
     return text;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::render

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace mpitap {
+namespace mpitap::render {
 
 inline constexpr std::size_t screen_width = 100;
 
@@ -27,4 +27,4 @@ struct Definition {
 
 std::string definition_list(const std::vector<Definition>& entries);
 
-}  // namespace mpitap
+}  // namespace mpitap::render

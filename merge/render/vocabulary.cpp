@@ -1,6 +1,6 @@
 #include "merge/render/vocabulary.hpp"
 
-namespace mpitap {
+namespace mpitap::render {
 
 Vocabulary::Vocabulary(const Job& job, Escape escape)
     : job_(&job),
@@ -30,4 +30,4 @@ Vocabulary::Vocabulary(const Job& job, Escape escape)
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::render

@@ -7,7 +7,7 @@
 
 #include "core/model/job.hpp"
 
-namespace mpitap {
+namespace mpitap::render {
 
 /// Every string that an event can show, numbered, and escaped once instead of once per event.
 class Vocabulary {
@@ -48,4 +48,4 @@ private:
     std::vector<std::string> words_;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::render

@@ -13,7 +13,7 @@
 #include <memory>
 #include <set>
 
-namespace mpitap {
+namespace mpitap::symbols {
 namespace {
 
 template <typename Value>
@@ -257,4 +257,4 @@ void locate_by_file(std::vector<Site>& sites) {
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::symbols

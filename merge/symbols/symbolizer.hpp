@@ -8,7 +8,7 @@
 
 #include "core/model/job.hpp"
 
-namespace mpitap {
+namespace mpitap::symbols {
 
 struct ResolvedSites {
     /// One for each address. Where a site has a file and a line, its location is left empty.
@@ -24,4 +24,4 @@ ResolvedSites resolve_sites(const ModuleDefinition& definition,
 /// as tell it from the other files.
 void locate_by_file(std::vector<Site>& sites);
 
-}  // namespace mpitap
+}  // namespace mpitap::symbols

@@ -28,7 +28,7 @@ void measure_size(const std::string& name, const JobSpec& spec, double target,
     run_successfully({{utility_path(), "merge", "-o", merged, job.traces()}});
 
     double calls = 0;
-    open_trace(merged)->read({}, [&](std::span<const Event> events) {
+    engine::open_trace(merged)->read({}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             if (event->call == Call::flush) {
                 flushes_us.push_back(static_cast<double>(event->end - event->start) / 1e3);

@@ -33,7 +33,7 @@ Cost cost_of_merge(const std::string& folder, const std::string& output, int thr
     }
     cost.seconds = median(seconds);
     cost.million_per_second =
-        static_cast<double>(open_trace(output)->job().events) / 1e6 / cost.seconds;
+        static_cast<double>(engine::open_trace(output)->job().events) / 1e6 / cost.seconds;
     return cost;
 }
 

@@ -56,7 +56,7 @@ void measure_report() {
     at_most("Its size", 20,
             static_cast<double>(std::filesystem::file_size(folder / "trace.html")) / 1e6, "MB");
     const Words times = lines_of(
-        run_successfully({{"/usr/bin/python3", source_path("tests/unit/report/in_browser.py"),
+        run_successfully({{"/usr/bin/python3", source_path("tests/unit/merge/viewer/in_browser.py"),
                            "timing", folder / "trace.html"}})
             .out);
     at_most("Opening it in Chromium", 2000, std::stod(times.at(0)), "ms");

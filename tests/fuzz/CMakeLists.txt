@@ -1,7 +1,7 @@
 # scripts/fuzz builds these with Clang, libFuzzer and the sanitizers. That is slow, so only the
 # sources that a merge needs are compiled.
-set(patterns core/model/* core/support/* core/storage/* core/analysis/job_state
-  core/analysis/matching/* merge/cli/console merge/clocks/* merge/engine/* merge/symbols/*
+set(patterns core/support/* core/model/* core/storage/* core/matching/* core/tables/job_state
+  merge/workers/* merge/discover/* merge/symbols/* merge/clocks/* merge/engine/*
   tests/support/scratch)
 list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

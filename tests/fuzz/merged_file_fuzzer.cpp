@@ -1,9 +1,9 @@
 // Reads a merged file, and relies on all that Trace promises.
 #include <cstdlib>
 
-#include "core/analysis/job_state.hpp"
 #include "core/storage/merged_file.hpp"
 #include "core/support/error.hpp"
+#include "core/tables/job_state.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace mpitap::test {
@@ -52,7 +52,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     const std::string path = folder / "input.mpitap";
     mpitap::test::write_file(path, {data, size});
     try {
-        mpitap::test::read_all(*mpitap::open_merged_file(path));
+        mpitap::test::read_all(*mpitap::storage::open_merged_file(path));
     } catch (const mpitap::Error&) {
         // Refusing is right.
     }

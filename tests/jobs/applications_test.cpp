@@ -20,7 +20,7 @@ void add_message(Traffic& traffic, int from, int to, std::int64_t bytes) {
 void check_balanced(const std::string& path) {
     Traffic sent;
     Traffic received;
-    open_trace(path)->read({}, [&](std::span<const Event> events) {
+    engine::open_trace(path)->read({}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             for (const Record& record : event.records()) {
                 const CallInfo& call = info(record.call);

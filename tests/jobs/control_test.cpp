@@ -1,5 +1,5 @@
 // Regions, pauses and the settings that choose what is recorded.
-#include "core/analysis/matching/matcher.hpp"
+#include "core/matching/matcher.hpp"
 #include "merge/engine/open_trace.hpp"
 #include "tests/jobs/checks.hpp"
 
@@ -21,10 +21,10 @@ Words region_counts(const MpiJob& job) {
 }
 
 /// The sizes of the send and the receive in each message that the matcher is sure of.
-class Pairs : public Listener {
+class Pairs : public matching::Listener {
 public:
-    [[nodiscard]] unsigned wants() const override { return hears::messages; }
-    void on_message(const Operation& send, const Operation& receive) override {
+    [[nodiscard]] unsigned wants() const override { return matching::hears::messages; }
+    void on_message(const matching::Operation& send, const matching::Operation& receive) override {
         sizes[send.bytes] = receive.bytes;
     }
 
@@ -112,10 +112,10 @@ TEST_CASE("messages are matched across pauses that ranks enter at different mome
     const MpiJob job(spec);
     check_unchanged(job);
 
-    const auto trace = open_trace(job.traces());
+    const auto trace = engine::open_trace(job.traces());
     Pairs pairs;
-    Listener* const listener = &pairs;
-    Matcher matcher(trace->job(), {&listener, 1});
+    matching::Listener* const listener = &pairs;
+    matching::Matcher matcher(trace->job(), {&listener, 1});
     trace->read({}, [&](std::span<const Event> events) { matcher.feed(events); });
     matcher.finish();
 

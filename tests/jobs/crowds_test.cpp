@@ -10,7 +10,7 @@ namespace {
 /// What programs/crowds.c did on one rank. Each of its receives has a send with the same tag.
 struct Census {
     explicit Census(const MpiJob& job) {
-        open_trace(job.traces())->read({}, [&](std::span<const Event> events) {
+        engine::open_trace(job.traces())->read({}, [&](std::span<const Event> events) {
             for (const Event& event : events) {
                 add(event);
             }

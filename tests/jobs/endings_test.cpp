@@ -31,7 +31,7 @@ const std::string send_site = site_of("endings.cpp", "MPI_Send(");
 void check_exchanges(const std::string& path) {
     std::vector<int> in_order(ranks);
     std::vector<int> others(ranks);
-    open_trace(path)->read({}, [&](std::span<const Event> events) {
+    engine::open_trace(path)->read({}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             const bool is_next = event->call == Call::Sendrecv_replace && event->returned() &&
                                  event->tag == in_order.at(event.rank);

@@ -22,7 +22,7 @@ void check_kill(int seed) {
     process.signal(SIGKILL, process_of_rank(process, static_cast<int>(random() % 2)));
     process.wait();
 
-    const auto trace = open_trace(job.traces());
+    const auto trace = engine::open_trace(job.traces());
     const std::vector<BusyRank> ranks = count_rounds(*trace);
     REQUIRE(ranks.size() == 2);
     for (int number = 0; number < 2; ++number) {

@@ -58,7 +58,7 @@ TEST_CASE("a job that run saw die lasts until then") {
     const MpiJob job({.program = "endings", .arguments = {"segfault"}, .ranks = 3});
     write_file(job.folder() / "go", "");
     run(under_run(job, {"-o", "dead.mpitap"}));
-    const auto trace = mpitap::open_trace(job.folder() / "dead.mpitap");
+    const auto trace = mpitap::engine::open_trace(job.folder() / "dead.mpitap");
     CHECK(trace->job().duration_ns == trace->job().launch.value().end_ns);
 }
 

@@ -52,7 +52,7 @@ void check_one_line(const Words& said, const std::string& cause) {
 }
 
 void check_nothing_lost(const MpiJob& job) {
-    const auto trace = open_trace(job.traces());
+    const auto trace = engine::open_trace(job.traces());
     const std::vector<BusyRank> counts = count_rounds(*trace);
     REQUIRE(counts.size() == busy_ranks);
     for (int rank = 0; rank < busy_ranks; ++rank) {
@@ -64,7 +64,7 @@ void check_nothing_lost(const MpiJob& job) {
 
 /// The newest events are there, and so many in all; each break in them has a gap.
 void check_loss_is_marked(const MpiJob& job, std::int64_t fewest_calls) {
-    const auto trace = open_trace(job.traces());
+    const auto trace = engine::open_trace(job.traces());
     const std::vector<BusyRank> counts = count_rounds(*trace);
     REQUIRE(counts.size() == busy_ranks);
     for (int rank = 0; rank < busy_ranks; ++rank) {
@@ -167,7 +167,7 @@ TEST_CASE("a file-size limit too small for the static vector") {
     const Outcome outcome = job.run();
     CHECK(outcome.status == 0);
     check_one_line(complaints(outcome), "File too large");
-    CHECK(count_rounds(*open_trace(job.traces())).at(0).returned == 600);
+    CHECK(count_rounds(*engine::open_trace(job.traces())).at(0).returned == 600);
 }
 
 TEST_CASE("a file system that cannot map files costs a clean job nothing") {

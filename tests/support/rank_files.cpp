@@ -27,52 +27,52 @@ RankFiles::RankFiles(const std::string& folder, const RankSpec& spec)
     process_.start = anchor_at(spec.start);
     stem_ = fmt::format("{}/rank-{}-{:x}", folder, spec.rank, process_.id);
     std::filesystem::create_directories(folder);
-    append(RankFileEncoder().start(process_));
+    append(storage::RankFileEncoder().start(process_));
     Definitions first;
     first.membership = {spec.rank, spec.world_size, spec.confirmed, true, "Some MPI"};
     define(first);
 }
 
-Extent RankFiles::append(std::string_view bytes) {
+storage::Extent RankFiles::append(std::string_view bytes) {
     File(rank_file(), O_WRONLY | O_CREAT).write(size_, bytes);
     size_ += bytes.size();
     return {size_ - bytes.size(), bytes.size()};
 }
 
-Extent RankFiles::define(Definitions definitions) {
+storage::Extent RankFiles::define(Definitions definitions) {
     definitions.anchor = anchor_at(now_);
-    return append(RankFileEncoder().definitions(definitions));
+    return append(storage::RankFileEncoder().definitions(definitions));
 }
 
-Extent RankFiles::block(const std::vector<Record>& records, StreamId stream) {
+storage::Extent RankFiles::block(const std::vector<Record>& records, StreamId stream) {
     for (const Record& record : records) {
         now_ = std::max(now_, record.start);
     }
     BlockInfo info{process_.id, spec_.rank, spec_.world_size, stream, events_[stream], 0, 0,
                    0,           0,          anchor_at(now_)};
-    const Extent extent = append(RankFileEncoder().events(info, records));
+    const storage::Extent extent = append(storage::RankFileEncoder().events(info, records));
     events_[stream] += info.events;
     return extent;
 }
 
-Extent RankFiles::finish(Farewell farewell) {
+storage::Extent RankFiles::finish(Termination termination) {
     Definitions last;
-    last.farewell = farewell;
+    last.termination = termination;
     return define(last);
 }
 
-void RankFiles::write_vector(const std::vector<RecoveredSegment>& segments) const {
+void RankFiles::write_vector(const std::vector<storage::RecoveredSegment>& segments) const {
     constexpr std::uint32_t capacity = 1023;
     const File file(vector_file(), O_WRONLY | O_CREAT | O_TRUNC);
-    const VectorHeader header{process_.id, spec_.rank, spec_.world_size, process_.start,
-                              anchor_at(now_)};
-    std::string bytes = make_preamble(vector_file_magic).append(bytes_of(header));
-    bytes.resize(vector_page_bytes);
-    for (const RecoveredSegment& segment : segments) {
-        const std::size_t end = bytes.size() + segment_bytes(capacity);
-        bytes.append(bytes_of(SegmentHeader{SegmentHeader::expected_mark, capacity, segment.stream,
-                                            segment.first_event,
-                                            static_cast<std::uint32_t>(segment.records.size())}));
+    const storage::VectorHeader header{process_.id, spec_.rank, spec_.world_size, process_.start,
+                                       anchor_at(now_)};
+    std::string bytes = storage::make_preamble(storage::vector_file_magic).append(bytes_of(header));
+    bytes.resize(storage::vector_page_bytes);
+    for (const storage::RecoveredSegment& segment : segments) {
+        const std::size_t end = bytes.size() + storage::segment_bytes(capacity);
+        bytes.append(bytes_of(storage::SegmentHeader{
+            storage::SegmentHeader::expected_mark, capacity, segment.stream, segment.first_event,
+            static_cast<std::uint32_t>(segment.records.size())}));
         for (const Record& record : segment.records) {
             bytes.append(bytes_of(record));
         }

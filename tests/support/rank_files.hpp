@@ -25,20 +25,22 @@ public:
     /// Makes the folder, and a rank file with the process and its membership.
     RankFiles(const std::string& folder, const RankSpec& spec);
 
-    [[nodiscard]] std::string rank_file() const { return stem_ + std::string(rank_file_extension); }
+    [[nodiscard]] std::string rank_file() const {
+        return stem_ + std::string(storage::rank_file_extension);
+    }
     [[nodiscard]] std::string vector_file() const {
-        return stem_ + std::string(vector_file_extension);
+        return stem_ + std::string(storage::vector_file_extension);
     }
 
     // Each appends one frame.
-    Extent define(Definitions definitions);
-    Extent block(const std::vector<Record>& records, StreamId stream = {});
-    Extent finish(Farewell farewell = {Ending::finalized, 0});
+    storage::Extent define(Definitions definitions);
+    storage::Extent block(const std::vector<Record>& records, StreamId stream = {});
+    storage::Extent finish(Termination termination = {Ending::finalized, 0});
 
-    void write_vector(const std::vector<RecoveredSegment>& segments) const;
+    void write_vector(const std::vector<storage::RecoveredSegment>& segments) const;
 
 private:
-    Extent append(std::string_view bytes);
+    storage::Extent append(std::string_view bytes);
 
     RankSpec spec_;
     Process process_;

@@ -101,14 +101,14 @@ std::uint64_t SyntheticJob::write_rank(const std::string& folder, std::int32_t r
     process.start = clock.anchor_at(0);
 
     const File file(
-        fmt::format("{}/rank-{}-{:016x}{}", folder, rank, process.id, rank_file_extension),
+        fmt::format("{}/rank-{}-{:016x}{}", folder, rank, process.id, storage::rank_file_extension),
         O_WRONLY | O_CREAT | O_TRUNC);
     std::uint64_t size = 0;
     const auto append = [&](std::string_view bytes) {
         file.write(size, bytes);
         size += bytes.size();
     };
-    thread_local RankFileEncoder encoder;
+    thread_local storage::RankFileEncoder encoder;
     append(encoder.start(process));
     Definitions definitions = first_definitions(rank, options_.ranks);
     definitions.anchor = clock.anchor_at(synthetic_init_end_ns);
@@ -134,7 +134,7 @@ std::uint64_t SyntheticJob::write_rank(const std::string& folder, std::int32_t r
 
     Definitions last;
     last.anchor = block.anchor;
-    last.farewell = {Ending::finalized, 0};
+    last.termination = {Ending::finalized, 0};
     append(encoder.definitions(last));
     return block.first_event;
 }

@@ -65,9 +65,9 @@ void note_event(const Draft& draft, Job& job) {
     rank.last_ns = std::max(rank.last_ns, head.returned() ? head.end : head.start);
     rank.threads = std::max(rank.threads, draft.thread + 1);
     if (info(head.call).kind == Kind::finalize && head.returned()) {
-        rank.farewell.ending = Ending::finalized;
+        rank.termination.ending = Ending::finalized;
     } else if (head.call == Call::Abort) {
-        rank.farewell = {Ending::aborted, head.tag};
+        rank.termination = {Ending::aborted, head.tag};
     }
     job.duration_ns = std::max(job.duration_ns, rank.last_ns);
     ++job.events;

@@ -6,11 +6,11 @@
 #include <cmath>
 #include <map>
 
-#include "core/analysis/findings.hpp"
-#include "core/analysis/job_state.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/findings.hpp"
+#include "core/tables/job_state.hpp"
 
-namespace mpitap {
+namespace mpitap::compare {
 namespace {
 
 using Number = Spread::Number;
@@ -18,7 +18,7 @@ using Number = Spread::Number;
 /// Runs of one program differ by about this much anyway.
 constexpr double noise = 0.02;
 
-Number time_per_rank(const CallProfile* call, const ProfiledRun& run) {
+Number time_per_rank(const profile::CallProfile* call, const ProfiledRun& run) {
     return call == nullptr ? 0 : call->statistics.exclusive_ns.total() / run.ranks();
 }
 
@@ -28,14 +28,16 @@ std::string more_or_less(Number time_ns) {
     return readable_duration(std::abs(time_ns)) + (time_ns < 0 ? " less" : " more");
 }
 
-const CallProfile& either(const CallPair& pair) { return pair.b != nullptr ? *pair.b : *pair.a; }
+const profile::CallProfile& either(const CallPair& pair) {
+    return pair.b != nullptr ? *pair.b : *pair.a;
+}
 
 std::vector<CallPair> pair_calls(const ProfiledRun& a, const ProfiledRun& b) {
     std::map<Call, CallPair> by_call;
-    for (const CallProfile& call : a.profile.calls) {
+    for (const profile::CallProfile& call : a.profile.calls) {
         by_call[call.call].a = &call;
     }
-    for (const CallProfile& call : b.profile.calls) {
+    for (const profile::CallProfile& call : b.profile.calls) {
         by_call[call.call].b = &call;
     }
     std::vector<CallPair> pairs;
@@ -86,8 +88,8 @@ public:
         };
         add("elapsed", "Elapsed", a_.profile.elapsed_ns, b_.profile.elapsed_ns);
         if (calls_known()) {
-            const Efficiency& a = a_.profile.efficiency;
-            const Efficiency& b = b_.profile.efficiency;
+            const profile::Efficiency& a = a_.profile.efficiency;
+            const profile::Efficiency& b = b_.profile.efficiency;
             add("mean_mpi", "In MPI, mean rank", a.mpi_ns.mean(), b.mpi_ns.mean());
             add("mean_outside", "Outside MPI, mean rank", a.outside_ns.mean(), b.outside_ns.mean());
             add("max_outside", "Outside MPI, busiest rank", a.outside_ns.max(), b.outside_ns.max());
@@ -108,7 +110,7 @@ public:
                                 {"a", "A", Unit::fraction},
                                 {"b", "B", Unit::fraction},
                                 {"change", "Change", Unit::fraction}}};
-        for (const EfficiencyFigure& figure : efficiency_figures) {
+        for (const profile::EfficiencyFigure& figure : profile::efficiency_figures) {
             const Cell a = (a_.profile.efficiency.*figure.value)();
             const Cell b = (b_.profile.efficiency.*figure.value)();
             const bool known =
@@ -171,7 +173,7 @@ private:
                b_.profile.efficiency.outside_ns.ranks() > 0;
     }
 
-    static std::string location(const CallProfile* call, const ProfiledRun& run) {
+    static std::string location(const profile::CallProfile* call, const ProfiledRun& run) {
         return call == nullptr ? "" : run.job.sites[call->site].location;
     }
 
@@ -215,8 +217,8 @@ private:
         if (std::abs(mean_unseen(a_) - mean_unseen(b_)) > noise * a_ns) {
             return text + " Different parts of the runs were recorded.";
         }
-        const Efficiency& a = a_.profile.efficiency;
-        const Efficiency& b = b_.profile.efficiency;
+        const profile::Efficiency& a = a_.profile.efficiency;
+        const profile::Efficiency& b = b_.profile.efficiency;
         text += fmt::format(" The mean rank spends {} outside MPI and {} in it.",
                             more_or_less(b.outside_ns.mean() - a.outside_ns.mean()),
                             more_or_less(b.mpi_ns.mean() - a.mpi_ns.mean()));
@@ -253,10 +255,10 @@ private:
     }
 
     void append_call(std::vector<Cell>& row, const CallPair& pair) const {
-        const auto calls = [](const CallProfile* call, const ProfiledRun& run) {
+        const auto calls = [](const profile::CallProfile* call, const ProfiledRun& run) {
             return mean_count(call == nullptr ? 0 : call->statistics.cycles.total(), run.ranks());
         };
-        const auto bytes = [](const CallProfile* call, const ProfiledRun& run) {
+        const auto bytes = [](const profile::CallProfile* call, const ProfiledRun& run) {
             return call == nullptr
                        ? 0
                        : rounded((call->sent_bytes + call->received_bytes) / run.ranks());
@@ -291,4 +293,4 @@ Result compare(const ProfiledRun& a, const ProfiledRun& b) {
     return result;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::compare

@@ -3,9 +3,9 @@
 
 #include "core/analysis/compare/site_pairs.hpp"
 
-namespace mpitap {
+namespace mpitap::compare {
 
 /// The tables "verdict", "times", "efficiency", "calls" and "sites".
 Result compare(const ProfiledRun& a, const ProfiledRun& b);
 
-}  // namespace mpitap
+}  // namespace mpitap::compare

@@ -7,14 +7,14 @@
 #include <map>
 #include <tuple>
 
-namespace mpitap {
+namespace mpitap::compare {
 namespace {
 
 /// Larger groups are not lined up; their sites pair up only where they have not moved.
 constexpr std::size_t most_comparisons = 1U << 22;
 
 struct Candidate {
-    const CallProfile* profile = nullptr;
+    const profile::CallProfile* profile = nullptr;
     const Site* site = nullptr;
     std::string file;            // or the module, without its folder: builds move too
     std::uint64_t position = 0;  // the line, or else the offset
@@ -25,7 +25,7 @@ struct Candidate {
 
 std::vector<Candidate> candidates_of(const ProfiledRun& run) {
     std::vector<Candidate> candidates;
-    for (const CallProfile& call : run.profile.sites) {
+    for (const profile::CallProfile& call : run.profile.sites) {
         const Site& site = run.job.sites[call.site];
         const std::string& path = site.file.empty() ? site.module : site.file;
         const char* offset = &site.location[site.location.rfind('+') + 1];
@@ -136,4 +136,4 @@ std::vector<CallPair> pair_sites(const ProfiledRun& a, const ProfiledRun& b) {
     return pairs;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::compare

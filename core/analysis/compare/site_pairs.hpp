@@ -5,11 +5,11 @@
 
 #include "core/analysis/profile/profile.hpp"
 
-namespace mpitap {
+namespace mpitap::compare {
 
 struct ProfiledRun {
     const Job& job;
-    const Profile& profile;
+    const profile::Profile& profile;
 
     /// What the sums over its ranks are divided by.
     [[nodiscard]] Spread::Number ranks() const {
@@ -19,12 +19,12 @@ struct ProfiledRun {
 
 /// Either is null if the other has no counterpart.
 struct CallPair {
-    const CallProfile* a = nullptr;
-    const CallProfile* b = nullptr;
+    const profile::CallProfile* a = nullptr;
+    const profile::CallProfile* b = nullptr;
 };
 
 /// Every site of both runs, once. Edits move lines but seldom reorder them, so the sites of one
 /// call in one function are lined up in order, by how alike their counts and sizes are.
 std::vector<CallPair> pair_sites(const ProfiledRun& a, const ProfiledRun& b);
 
-}  // namespace mpitap
+}  // namespace mpitap::compare

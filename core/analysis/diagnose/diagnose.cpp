@@ -3,9 +3,9 @@
 #include "core/analysis/diagnose/loose_ends.hpp"
 #include "core/analysis/diagnose/state_tables.hpp"
 #include "core/analysis/diagnose/verdict.hpp"
-#include "core/analysis/regions/region_stacks.hpp"
+#include "core/timeline/region_stacks.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 
 struct Diagnosis::State {
     State(const Job& job, Selection selection)
@@ -18,7 +18,7 @@ struct Diagnosis::State {
     const Job& job;
     Selection selection;
     LastCalls last_calls;
-    RegionStacks regions;
+    timeline::RegionStacks regions;
     Leftovers leftovers;
     // From finish() on.
     States states;
@@ -38,23 +38,23 @@ void Diagnosis::on_batch(std::span<const Event> events) {
     }
 }
 
-void Diagnosis::on_message(const Operation& send, const Operation& receive) {
+void Diagnosis::on_message(const matching::Operation& send, const matching::Operation& receive) {
     state_->leftovers.on_message(send, receive);
 }
 
-void Diagnosis::on_unmatched(const Operation& operation) {
+void Diagnosis::on_unmatched(const matching::Operation& operation) {
     state_->leftovers.on_unmatched(operation);
 }
 
-void Diagnosis::on_collective(const Collective& collective) {
+void Diagnosis::on_collective(const matching::Collective& collective) {
     state_->leftovers.on_collective(collective);
 }
 
-void Diagnosis::on_completion(Operations operations) {
+void Diagnosis::on_completion(matching::Operations operations) {
     state_->leftovers.on_completion(operations);
 }
 
-void Diagnosis::finish(const MatchCounts& counts) {
+void Diagnosis::finish(const matching::MatchCounts& counts) {
     State& state = *state_;
     state.leftovers.finish();
     state.states = find_states(state.job, state.last_calls, state.leftovers, state.regions);
@@ -91,7 +91,7 @@ Table Diagnosis::each_rank() const {
 
 Result diagnose(const Trace& trace, const Selection& selection, bool with_each_rank) {
     Diagnosis diagnosis(trace.job(), selection);
-    analyse(trace, {}, diagnosis);
+    analysis::analyse(trace, {}, diagnosis);
     Result result = diagnosis.result();
     if (with_each_rank) {
         result.tables.insert(result.tables.begin(), diagnosis.each_rank());
@@ -99,4 +99,4 @@ Result diagnose(const Trace& trace, const Selection& selection, bool with_each_r
     return result;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

@@ -5,23 +5,24 @@
 
 #include "core/analysis/analysis.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 
 /// Describes the end of the trace, so it must be shown all of it. The selection narrows its rows.
-class Diagnosis : public Analysis {
+class Diagnosis : public analysis::Analysis {
 public:
     Diagnosis(const Job& job, const Selection& selection);
     ~Diagnosis() override;
 
     [[nodiscard]] unsigned wants() const override {
-        return hears::messages | hears::collectives | hears::completions;
+        return matching::hears::messages | matching::hears::collectives |
+               matching::hears::completions;
     }
     void on_batch(std::span<const Event> events) override;
-    void on_message(const Operation& send, const Operation& receive) override;
-    void on_unmatched(const Operation& operation) override;
-    void on_collective(const Collective& collective) override;
-    void on_completion(Operations operations) override;
-    void finish(const MatchCounts& counts) override;
+    void on_message(const matching::Operation& send, const matching::Operation& receive) override;
+    void on_unmatched(const matching::Operation& operation) override;
+    void on_collective(const matching::Collective& collective) override;
+    void on_completion(matching::Operations operations) override;
+    void finish(const matching::MatchCounts& counts) override;
 
     /// The tables for people, with alike ranks grouped.
     [[nodiscard]] Result result() const override;
@@ -36,4 +37,4 @@ private:
 /// Reads the whole trace, whatever the selected window. The table `ranks`, if any, comes first.
 Result diagnose(const Trace& trace, const Selection& selection = {}, bool with_each_rank = true);
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

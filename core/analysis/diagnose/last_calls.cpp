@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace mpitap {
+namespace mpitap::diagnose {
 namespace {
 
 UnfinishedCall unfinished(const Event& event) {
@@ -126,4 +126,4 @@ const std::vector<std::int32_t>* LastCalls::neighbours(std::uint32_t comm,
     return found == neighbours_.end() ? nullptr : &found->second;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

@@ -5,10 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "core/analysis/per_thread.hpp"
 #include "core/model/job.hpp"
+#include "core/timeline/per_thread.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 
 struct UnfinishedCall {
     Record head;
@@ -65,10 +65,10 @@ private:
     void follow_objects(const Event& event);
 
     const Job& job_;
-    PerThread<ThreadEnd> threads_;
+    timeline::PerThread<ThreadEnd> threads_;
     std::vector<Rank> ranks_;
     std::map<std::uint32_t, Object> objects_;
     std::map<std::pair<std::uint32_t, std::int32_t>, std::vector<std::int32_t>> neighbours_;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

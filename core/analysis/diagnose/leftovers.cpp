@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
-#include "core/analysis/matching/dependencies.hpp"
+#include "core/matching/dependencies.hpp"
 #include "core/support/sorting.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 namespace {
 
-bool is_open(const Operation* operation) { return operation->closing == Closing::open; }
+bool is_open(const matching::Operation* operation) {
+    return operation->closing == matching::Closing::open;
+}
 
 }  // namespace
 
@@ -20,7 +22,7 @@ std::vector<std::int32_t> everyone_in(const Comm& comm) {
     return ranks;
 }
 
-void Leftovers::on_message(const Operation& send, const Operation& receive) {
+void Leftovers::on_message(const matching::Operation& send, const matching::Operation& receive) {
     if (send.is_completed() && send.completion.end < receive.posting.start) {
         largest_buffered_ = std::max(largest_buffered_, send.bytes);
     }
@@ -33,31 +35,35 @@ bool Leftovers::are_counted(std::int32_t rank, std::int32_t peer) const {
     return is_counted(rank) && (peer == any || is_counted(peer));
 }
 
-bool Leftovers::counts(const Operation& operation) const {
-    return operation.match == Match::unmatched ||
-           (operation.match == Match::ambiguous && are_counted(operation.rank, operation.peer));
+bool Leftovers::counts(const matching::Operation& operation) const {
+    return operation.match == matching::Match::unmatched ||
+           (operation.match == matching::Match::ambiguous &&
+            are_counted(operation.rank, operation.peer));
 }
 
-void Leftovers::on_unmatched(const Operation& operation) {
+void Leftovers::on_unmatched(const matching::Operation& operation) {
     const bool has_channel = operation.peer >= 0 && operation.tag >= 0;
-    const bool has_ended = operation.closing != Closing::open;
-    if (operation.match == Match::overflow ||
-        (operation.side == Side::receive && has_ended && !has_channel)) {
+    const bool has_ended = operation.closing != matching::Closing::open;
+    if (operation.match == matching::Match::overflow ||
+        (operation.side == matching::Side::receive && has_ended && !has_channel)) {
         uncounted_.insert(operation.rank);
     } else if (has_channel && counts(operation) &&
-               (operation.side == Side::send || (operation.side == Side::receive && has_ended))) {
+               (operation.side == matching::Side::send ||
+                (operation.side == matching::Side::receive && has_ended))) {
         mailboxes_.add(operation);
     }
 }
 
-Meeting Leftovers::meeting_of(const Collective& collective) const {
-    std::vector<const Operation*> members(collective.members.begin(), collective.members.end());
-    std::sort(members.begin(), members.end(), [](const Operation* left, const Operation* right) {
-        return left->rank < right->rank;
-    });
+Meeting Leftovers::meeting_of(const matching::Collective& collective) const {
+    std::vector<const matching::Operation*> members(collective.members.begin(),
+                                                    collective.members.end());
+    std::sort(members.begin(), members.end(),
+              [](const matching::Operation* left, const matching::Operation* right) {
+                  return left->rank < right->rank;
+              });
     Meeting meeting{collective.comm, collective.ordinal, collective.match, never, {}};
     std::map<std::pair<std::string_view, std::int32_t>, std::size_t> party_of;
-    for (const Operation* member : members) {
+    for (const matching::Operation* member : members) {
         // Across an inter-communicator, the root's own group names no root.
         const std::int32_t root =
             job_.comms[collective.comm].remote.empty() ? member->peer : absent;
@@ -76,11 +82,12 @@ Meeting Leftovers::meeting_of(const Collective& collective) const {
     return meeting;
 }
 
-void Leftovers::on_collective(const Collective& collective) {
-    const Operations members = collective.members;
-    const bool is_fault =
-        collective.match == Match::unmatched || collective.match == Match::mismatched;
-    if (collective.comm == no_comm || !(is_fault || collective.match == Match::unrecorded)) {
+void Leftovers::on_collective(const matching::Collective& collective) {
+    const matching::Operations members = collective.members;
+    const bool is_fault = collective.match == matching::Match::unmatched ||
+                          collective.match == matching::Match::mismatched;
+    if (collective.comm == no_comm ||
+        !(is_fault || collective.match == matching::Match::unrecorded)) {
         return;
     }
     if (is_fault) {
@@ -99,15 +106,15 @@ void Leftovers::on_collective(const Collective& collective) {
             party_of[rank] = party;
         }
     }
-    for (const Operation* member : members) {
+    for (const matching::Operation* member : members) {
         seats_[id_of(*member)] = {&meeting, party_of[member->rank]};
     }
 }
 
-void Leftovers::on_completion(Operations operations) {
-    for (const Operation* operation : operations) {
+void Leftovers::on_completion(matching::Operations operations) {
+    for (const matching::Operation* operation : operations) {
         if (is_open(operation)) {
-            Operation& kept = open_.emplace_back(*operation);
+            matching::Operation& kept = open_.emplace_back(*operation);
             kept.awaited = nullptr;
             kept.polls = nullptr;
         }
@@ -115,24 +122,29 @@ void Leftovers::on_completion(Operations operations) {
 }
 
 void Leftovers::finish() {
-    std::stable_sort(open_.begin(), open_.end(), [](const Operation& left, const Operation& right) {
-        return id_of(left) < id_of(right);
-    });
-    std::vector<const Operation*> receives;
-    for (const Operation& operation : open_) {
-        if (operation.side == Side::receive && operation.match != Match::matched) {
+    std::stable_sort(open_.begin(), open_.end(),
+                     [](const matching::Operation& left, const matching::Operation& right) {
+                         return id_of(left) < id_of(right);
+                     });
+    std::vector<const matching::Operation*> receives;
+    for (const matching::Operation& operation : open_) {
+        if (operation.side == matching::Side::receive &&
+            operation.match != matching::Match::matched) {
             receives.push_back(&operation);
         }
     }
     std::stable_sort(receives.begin(), receives.end(),
-                     [](const Operation* left, const Operation* right) {
+                     [](const matching::Operation* left, const matching::Operation* right) {
                          return left->posting.start < right->posting.start;
                      });
     mailboxes_.deliver(receives);
 }
 
-std::span<const Operation> Leftovers::open(std::int32_t rank, std::uint64_t request) const {
-    const auto key = [](const Operation& one) { return std::pair(one.rank, one.request); };
+std::span<const matching::Operation> Leftovers::open(std::int32_t rank,
+                                                     std::uint64_t request) const {
+    const auto key = [](const matching::Operation& one) {
+        return std::pair(one.rank, one.request);
+    };
     const std::pair wanted(rank, request);
     const auto first = std::partition_point(open_.begin(), open_.end(),
                                             [&](const auto& one) { return key(one) < wanted; });
@@ -140,9 +152,9 @@ std::span<const Operation> Leftovers::open(std::int32_t rank, std::uint64_t requ
                                         [&](const auto& one) { return key(one) == wanted; })};
 }
 
-Leftovers::Seat Leftovers::seat_of(const Operation& operation) const {
+Leftovers::Seat Leftovers::seat_of(const matching::Operation& operation) const {
     const auto found = seats_.find(id_of(operation));
     return found == seats_.end() ? Seat() : found->second;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

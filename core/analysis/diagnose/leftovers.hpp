@@ -9,7 +9,7 @@
 #include "core/analysis/diagnose/last_calls.hpp"
 #include "core/analysis/diagnose/mailboxes.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 
 /// Members that entered a collective with the same call and root.
 struct Party {
@@ -23,7 +23,7 @@ struct Party {
 struct Meeting {
     std::uint32_t comm = no_comm;
     std::uint64_t ordinal = 0;
-    Match match = Match::unmatched;
+    matching::Match match = matching::Match::unmatched;
     std::int64_t first_ns = never;
     std::vector<Party> parties;  // the largest first
 };
@@ -41,21 +41,22 @@ public:
     Leftovers(const Job& job, const LastCalls& last_calls) : job_(job), last_calls_(last_calls) {}
 
     // As in Listener.
-    void on_message(const Operation& send, const Operation& receive);
-    void on_unmatched(const Operation& operation);
-    void on_collective(const Collective& collective);
-    void on_completion(Operations operations);
+    void on_message(const matching::Operation& send, const matching::Operation& receive);
+    void on_unmatched(const matching::Operation& operation);
+    void on_collective(const matching::Collective& collective);
+    void on_completion(matching::Operations operations);
     void finish();
 
     /// By rank and request.
-    [[nodiscard]] const std::vector<Operation>& open() const { return open_; }
+    [[nodiscard]] const std::vector<matching::Operation>& open() const { return open_; }
     /// The open operations of a request; for `no_request`, those of blocking calls.
-    [[nodiscard]] std::span<const Operation> open(std::int32_t rank, std::uint64_t request) const;
+    [[nodiscard]] std::span<const matching::Operation> open(std::int32_t rank,
+                                                            std::uint64_t request) const;
     [[nodiscard]] const Mailboxes& mailboxes() const { return mailboxes_; }
     /// Whether the mailboxes count every message between two ranks; the second may be `any`.
     [[nodiscard]] bool are_counted(std::int32_t rank, std::int32_t peer) const;
     /// Of an open collective; no meeting if all have entered it, or the order is not known.
-    [[nodiscard]] Seat seat_of(const Operation& operation) const;
+    [[nodiscard]] Seat seat_of(const matching::Operation& operation) const;
     /// For each communicator, the first collective that went wrong.
     [[nodiscard]] const std::map<std::uint32_t, Meeting>& first_faults() const { return faults_; }
     /// The largest message whose send ended before its receive was posted.
@@ -64,16 +65,16 @@ public:
 private:
     using OperationId = std::tuple<std::int32_t, std::uint64_t, std::uint32_t, std::int64_t>;
 
-    static OperationId id_of(const Operation& operation) {
+    static OperationId id_of(const matching::Operation& operation) {
         return {operation.rank, operation.request, operation.posting.thread,
                 operation.posting.start};
     }
-    [[nodiscard]] Meeting meeting_of(const Collective& collective) const;
-    [[nodiscard]] bool counts(const Operation& operation) const;
+    [[nodiscard]] Meeting meeting_of(const matching::Collective& collective) const;
+    [[nodiscard]] bool counts(const matching::Operation& operation) const;
 
     const Job& job_;
     const LastCalls& last_calls_;
-    std::vector<Operation> open_;
+    std::vector<matching::Operation> open_;
     Mailboxes mailboxes_;
     std::set<std::int32_t> uncounted_;  // ranks with a message that no channel could be told of
     std::deque<Meeting> meetings_;
@@ -82,4 +83,4 @@ private:
     std::int64_t largest_buffered_ = 0;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

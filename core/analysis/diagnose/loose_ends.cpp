@@ -8,7 +8,7 @@
 #include "core/support/sorting.hpp"
 #include "core/support/units.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 namespace {
 
 constexpr std::size_t rows_on_screen = 4;
@@ -39,7 +39,7 @@ std::string describe_parties(const Job& job, const Meeting& meeting) {
 }
 
 std::string describe_near_miss(const Job& job, const NearMiss& miss) {
-    const Operation& receive = *miss.receive;
+    const matching::Operation& receive = *miss.receive;
     const std::string who =
         fmt::format("{} on rank {}", call_at(job, receive.call, receive.site), receive.rank);
     switch (miss.differs) {
@@ -66,7 +66,7 @@ struct LostSends {
 
 std::string describe(const Job& job, const LostSends& sends) {
     const Envelope& example = sends.example;
-    const CallSpan& send = sends.messages->latest;
+    const matching::CallSpan& send = sends.messages->latest;
     const bool is_one_channel = sends.senders.size() == 1;
     return fmt::format("{} of {}{} from rank {} to rank {} with tag {}{}{}.",
                        counted(sends.count, "message"), call_at(job, send.call, send.site),
@@ -98,7 +98,7 @@ Table LooseEnds::collective_mismatches() const {
             return rank < 0 || !last_calls.entered_finalize(rank) || !last_calls.is_whole(rank) ||
                    std::binary_search(entered.begin(), entered.end(), rank);
         });
-        const bool is_mismatch = meeting.match == Match::mismatched;
+        const bool is_mismatch = meeting.match == matching::Match::mismatched;
         entered.insert(entered.end(), skipped.begin(), skipped.end());
         if ((!is_mismatch && skipped.empty()) ||
             std::none_of(entered.begin(), entered.end(), [&](auto rank) {
@@ -127,7 +127,7 @@ Table LooseEnds::unreceived_sends() const {
     constexpr int no_miss = 4;
     std::map<std::tuple<int, std::uint32_t, Call>, LostSends> groups;
     for (const auto& [channel, messages] : leftovers.mailboxes().unreceived()) {
-        const CallSpan& send = messages.latest;
+        const matching::CallSpan& send = messages.latest;
         if (!is_selected(selection, channel.sender, send.start) &&
             !is_selected(selection, channel.receiver, send.start)) {
             continue;
@@ -161,7 +161,7 @@ Table LooseEnds::unreceived_sends() const {
     constexpr std::array<std::string_view, no_miss + 1> miss_names{"tag", "comm", "sender",
                                                                    "receiver", ""};
     for (const auto& [key, group] : groups) {
-        const CallSpan& send = group.messages->latest;
+        const matching::CallSpan& send = group.messages->latest;
         const std::int64_t bytes = group.messages->bytes;
         table.rows.push_back({text_cell(info(send.call).name),
                               text_cell(job.sites[send.site].location), group.count,
@@ -185,8 +185,8 @@ Table LooseEnds::open_requests() const {
         }
     }
     std::map<std::tuple<Fate, std::uint32_t, Call>, std::vector<std::int32_t>> groups;
-    const Operation* previous = nullptr;
-    for (const Operation& operation : leftovers.open()) {
+    const matching::Operation* previous = nullptr;
+    for (const matching::Operation& operation : leftovers.open()) {
         const std::int32_t rank = operation.rank;
         const std::vector<Gap>& gaps = job.ranks[rank].gaps;
         const bool may_have_ended = job.ranks[rank].end_lost || last_calls.is_paused(rank) ||
@@ -222,4 +222,4 @@ Table LooseEnds::open_requests() const {
     return table;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

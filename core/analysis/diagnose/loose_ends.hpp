@@ -3,10 +3,10 @@
 
 #include "core/analysis/diagnose/leftovers.hpp"
 #include "core/analysis/diagnose/states.hpp"
-#include "core/analysis/table.hpp"
 #include "core/model/trace.hpp"
+#include "core/tables/table.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 
 struct LooseEnds {
     const Job& job;
@@ -20,4 +20,4 @@ struct LooseEnds {
     [[nodiscard]] Table open_requests() const;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

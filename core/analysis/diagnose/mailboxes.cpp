@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace mpitap {
+namespace mpitap::diagnose {
 namespace {
 
 using Field = NearMiss::Field;
@@ -20,22 +20,23 @@ Envelope blanked(Envelope envelope, Field field) {
 
 }  // namespace
 
-Envelope Envelope::of(const Operation& operation) {
-    return operation.side == Side::send
+Envelope Envelope::of(const matching::Operation& operation) {
+    return operation.side == matching::Side::send
                ? Envelope{operation.peer, operation.comm, operation.rank, operation.tag}
                : Envelope{operation.rank, operation.comm, operation.peer, operation.tag};
 }
 
-void Mailboxes::add(const Operation& operation) {
+void Mailboxes::add(const matching::Operation& operation) {
     const auto channel = channels_.try_emplace(Envelope::of(operation)).first;
     Unreceived& messages = channel->second;
-    if (operation.side == Side::send && operation.posting.start >= messages.latest.start) {
+    if (operation.side == matching::Side::send &&
+        operation.posting.start >= messages.latest.start) {
         messages.bytes = operation.bytes;
         messages.latest = operation.posting;
         messages.latest.site = operation.site;
         messages.latest.call = operation.call;
     }
-    messages.count += operation.side == Side::send ? 1 : -1;
+    messages.count += operation.side == matching::Side::send ? 1 : -1;
     if (messages.count == 0) {
         channels_.erase(channel);
     }
@@ -62,10 +63,10 @@ Mailboxes::Channels::const_iterator Mailboxes::find(const Envelope& wanted) cons
 
 bool Mailboxes::holds(const Envelope& wanted) const { return find(wanted) != channels_.end(); }
 
-void Mailboxes::deliver(std::span<const Operation* const> receives) {
+void Mailboxes::deliver(std::span<const matching::Operation* const> receives) {
     std::erase_if(channels_, [](const auto& channel) { return channel.second.count < 0; });
     std::set<Envelope> exhausted;
-    for (const Operation* receive : receives) {
+    for (const matching::Operation* receive : receives) {
         const Envelope wanted = Envelope::of(*receive);
         const auto found = exhausted.contains(wanted) ? channels_.end() : find(wanted);
         if (found == channels_.end()) {
@@ -103,4 +104,4 @@ std::optional<NearMiss> Mailboxes::near_miss(const Envelope& channel) const {
     return std::nullopt;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

@@ -11,9 +11,9 @@
 #include <tuple>
 #include <vector>
 
-#include "core/analysis/matching/operation.hpp"
+#include "core/matching/operation.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 
 /// A channel, or what a receive or probe asks for; then `sender` and `tag` may be `any`.
 struct Envelope {
@@ -22,7 +22,7 @@ struct Envelope {
     std::int32_t sender = any;
     std::int32_t tag = any;
 
-    static Envelope of(const Operation& operation);
+    static Envelope of(const matching::Operation& operation);
 
     bool operator<(const Envelope& other) const {
         return std::tie(receiver, comm, sender, tag) <
@@ -33,7 +33,7 @@ struct Envelope {
 struct Unreceived {
     std::int64_t count = 0;       // sends, less receives
     std::int64_t bytes = absent;  // these two are of the latest send
-    CallSpan latest;
+    matching::CallSpan latest;
 };
 
 /// An open receive that would take a message but for one field of its envelope.
@@ -41,20 +41,20 @@ struct NearMiss {
     enum class Field : std::uint8_t { tag, comm, sender, receiver };
 
     Field differs = Field::tag;
-    const Operation* receive = nullptr;
+    const matching::Operation* receive = nullptr;
 };
 
 class Mailboxes {
 public:
     /// A send, or a receive that has ended, for which the matcher named no partner.
-    void add(const Operation& operation);
+    void add(const matching::Operation& operation);
 
     /// Lets the open receives without a partner take what fits them, in the order given. They must
     /// outlive this object.
-    void deliver(std::span<const Operation* const> receives);
+    void deliver(std::span<const matching::Operation* const> receives);
 
     // The rest come after deliver().
-    [[nodiscard]] bool has_message_for(const Operation& receive) const {
+    [[nodiscard]] bool has_message_for(const matching::Operation& receive) const {
         return served_.contains(&receive);
     }
     [[nodiscard]] bool holds(const Envelope& wanted) const;
@@ -73,10 +73,10 @@ private:
     [[nodiscard]] Channels::const_iterator find(const Envelope& wanted) const;
 
     Channels channels_;
-    std::set<const Operation*> served_;
+    std::set<const matching::Operation*> served_;
     std::set<std::int32_t> guessed_;
     /// The receives that got nothing, by their envelope with one field blanked.
-    std::map<std::pair<NearMiss::Field, Envelope>, const Operation*> starved_;
+    std::map<std::pair<NearMiss::Field, Envelope>, const matching::Operation*> starved_;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

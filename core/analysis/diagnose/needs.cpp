@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace mpitap {
+namespace mpitap::diagnose {
 namespace {
 
 /// A call that has lasted this long is not about to return by itself. Launchers take up to two
@@ -34,7 +34,7 @@ bool contains(const Group& ranks, std::int32_t rank) {
 }
 
 /// Whether this member cannot leave before every other has entered.
-bool needs_all(const Operation& member) {
+bool needs_all(const matching::Operation& member) {
     const CallInfo& call = info(member.call);
     const bool hears_from_all = member.receives_data && !call.has(roles::receive_counts);
     switch (call.kind) {
@@ -72,9 +72,9 @@ NeedFinder::MaybeNeed NeedFinder::of_group(Need::Of of, KnownGroup group, Doubt 
     return groups_[group.index].empty() ? MaybeNeed() : Need{of, group.index, doubt};
 }
 
-Doubt NeedFinder::doubt_of(const Operation& operation) const {
+Doubt NeedFinder::doubt_of(const matching::Operation& operation) const {
     const bool is_wildcard = operation.peer == any || operation.tag == any;
-    const bool is_certain = (operation.match == Match::unmatched && !is_wildcard) ||
+    const bool is_certain = (operation.match == matching::Match::unmatched && !is_wildcard) ||
                             leftovers_.are_counted(operation.rank, operation.peer);
     const bool is_guessed = leftovers_.mailboxes().is_guessed(Envelope::of(operation).receiver);
     return is_certain && !is_guessed ? Doubt::none : Doubt::hidden;
@@ -88,7 +88,7 @@ Doubt NeedFinder::unless_held(std::int64_t bytes) {
     return Doubt::may_return;
 }
 
-NeedFinder::MaybeNeed NeedFinder::of_send(const Operation& send) {
+NeedFinder::MaybeNeed NeedFinder::of_send(const matching::Operation& send) {
     const Doubt doubt = doubt_of(send);
     if (doubt != Doubt::none) {
         return Need{Need::Of::one, send.peer, doubt};
@@ -98,7 +98,7 @@ NeedFinder::MaybeNeed NeedFinder::of_send(const Operation& send) {
         return std::nullopt;
     }
     const bool is_latest =
-        send.match == Match::unmatched ||
+        send.match == matching::Match::unmatched ||
         leftovers_.mailboxes().unreceived().at(Envelope::of(send)).latest.start ==
             send.posting.start;
     const Doubt buffering = is_synchronous(send.call) ? Doubt::none : unless_held(send.bytes);
@@ -117,7 +117,7 @@ NeedFinder::MaybeNeed NeedFinder::of_arrival(const Envelope& wanted, Doubt doubt
     return of_group(Need::Of::any_one, all, all.is_whole ? doubt : Doubt::hidden);
 }
 
-NeedFinder::MaybeNeed NeedFinder::of_meeting(const Operation& operation,
+NeedFinder::MaybeNeed NeedFinder::of_meeting(const matching::Operation& operation,
                                              const Leftovers::Seat& seat) {
     const Meeting& meeting = *seat.meeting;
     const Comm& comm = job_.comms[meeting.comm];
@@ -126,7 +126,7 @@ NeedFinder::MaybeNeed NeedFinder::of_meeting(const Operation& operation,
         return party < most_parties ? without(everyone_in(comm), meeting.parties[party].ranks)
                                     : meeting.parties.front().ranks;
     });
-    const bool is_certain = meeting.match != Match::unrecorded || absentees.is_whole;
+    const bool is_certain = meeting.match != matching::Match::unrecorded || absentees.is_whole;
     const auto with = [&](Doubt doubt) { return is_certain ? doubt : Doubt::hidden; };
 
     const Kind kind = info(operation.call).kind;
@@ -155,7 +155,7 @@ NeedFinder::MaybeNeed NeedFinder::of_meeting(const Operation& operation,
     }
     // Which of them it waits for depends on the library's algorithm.
     const bool must_wait =
-        meeting.match == Match::mismatched || needs_all(operation) ||
+        meeting.match == matching::Match::mismatched || needs_all(operation) ||
         (operation.receives_data && !is_served_by_root && kind != Kind::scatter &&
          kind != Kind::scan && kind != Kind::exclusive_scan);
     return of_group(
@@ -163,7 +163,7 @@ NeedFinder::MaybeNeed NeedFinder::of_meeting(const Operation& operation,
         with(must_wait ? Doubt::none : unless_held(is_served_by_root ? 0 : operation.bytes)));
 }
 
-NeedFinder::MaybeNeed NeedFinder::of_collective(const Operation& operation) {
+NeedFinder::MaybeNeed NeedFinder::of_collective(const matching::Operation& operation) {
     if (const Leftovers::Seat seat = leftovers_.seat_of(operation); seat.meeting != nullptr) {
         return of_meeting(operation, seat);
     }
@@ -175,34 +175,35 @@ NeedFinder::MaybeNeed NeedFinder::of_collective(const Operation& operation) {
     const KnownGroup elsewhere = group({GroupKind::elsewhere, &comm, 0}, [&] {
         Group ranks = everyone_in(comm);
         std::erase_if(ranks, [&](std::int32_t rank) {
-            const std::span<const Operation> blocked = leftovers_.open(rank, no_request);
-            return std::any_of(blocked.begin(), blocked.end(), [&](const Operation& other) {
-                return other.side == Side::collective && other.comm == operation.comm;
-            });
+            const std::span<const matching::Operation> blocked = leftovers_.open(rank, no_request);
+            return std::any_of(
+                blocked.begin(), blocked.end(), [&](const matching::Operation& other) {
+                    return other.side == matching::Side::collective && other.comm == operation.comm;
+                });
         });
         return ranks;
     });
     return of_group(Need::Of::all, elsewhere, Doubt::hidden);
 }
 
-NeedFinder::MaybeNeed NeedFinder::of_operation(const Operation& operation) {
+NeedFinder::MaybeNeed NeedFinder::of_operation(const matching::Operation& operation) {
     const Mailboxes& mailboxes = leftovers_.mailboxes();
-    if (operation.side == Side::local) {
+    if (operation.side == matching::Side::local) {
         return operation.peer == proc_null ? MaybeNeed() : Need();
     }
-    if (operation.match == Match::matched) {
+    if (operation.match == matching::Match::matched) {
         // A partitioned transfer also needs its sender's MPI_Pready.
-        return info(operation.call).is_partitioned() && operation.side == Side::receive
+        return info(operation.call).is_partitioned() && operation.side == matching::Side::receive
                    ? Need{Need::Of::one, operation.peer, Doubt::hidden}
                    : MaybeNeed();
     }
-    if (operation.side == Side::collective) {
+    if (operation.side == matching::Side::collective) {
         return of_collective(operation);
     }
-    if (operation.side == Side::send) {
+    if (operation.side == matching::Side::send) {
         return of_send(operation);
     }
-    const bool has_message = operation.side == Side::probe
+    const bool has_message = operation.side == matching::Side::probe
                                  ? mailboxes.holds(Envelope::of(operation))
                                  : mailboxes.has_message_for(operation);
     return has_message ? MaybeNeed() : of_arrival(Envelope::of(operation), doubt_of(operation));
@@ -214,7 +215,7 @@ NeedFinder::MaybeNeed NeedFinder::of_other_call(std::int32_t rank, const Record&
             Group ranks = RankList::first(static_cast<std::int32_t>(job_.ranks.size())).expanded();
             std::erase_if(ranks, [&](auto other) {
                 return last_calls_.entered_finalize(other) ||
-                       job_.ranks[other].farewell.ending == Ending::finalized;
+                       job_.ranks[other].termination.ending == Ending::finalized;
             });
             return ranks;
         });
@@ -253,16 +254,17 @@ bool NeedFinder::add_needs(ThreadState& thread, const UnfinishedCall& call) {
     };
     for (const std::uint64_t request : call.awaited) {
         thread.awaited.push_back(request);
-        const std::span<const Operation> operations = leftovers_.open(thread.rank, request);
+        const std::span<const matching::Operation> operations =
+            leftovers_.open(thread.rank, request);
         if (operations.empty() || request == no_request) {
             add(Need());  // its posting is not in the trace
             continue;
         }
-        for (const Operation& operation : operations) {
+        for (const matching::Operation& operation : operations) {
             add(of_operation(operation));
         }
     }
-    for (const Operation& operation : leftovers_.open(thread.rank, no_request)) {
+    for (const matching::Operation& operation : leftovers_.open(thread.rank, no_request)) {
         if (operation.posting.thread == thread.thread &&
             operation.posting.start == call.head.start) {
             add(of_operation(operation));
@@ -300,4 +302,4 @@ void NeedFinder::find_needs(ThreadState& thread, const UnfinishedCall& call,
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

@@ -7,7 +7,7 @@
 #include "core/analysis/diagnose/leftovers.hpp"
 #include "core/analysis/diagnose/states.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 
 class NeedFinder {
 public:
@@ -35,14 +35,14 @@ private:
     KnownGroup group(const GroupKey& key, const std::function<Group()>& make);
     MaybeNeed of_group(Need::Of of, KnownGroup group, Doubt doubt) const;
 
-    MaybeNeed of_operation(const Operation& operation);
-    MaybeNeed of_send(const Operation& send);
+    MaybeNeed of_operation(const matching::Operation& operation);
+    MaybeNeed of_send(const matching::Operation& send);
     MaybeNeed of_arrival(const Envelope& wanted, Doubt doubt);
-    MaybeNeed of_collective(const Operation& operation);
-    MaybeNeed of_meeting(const Operation& operation, const Leftovers::Seat& seat);
+    MaybeNeed of_collective(const matching::Operation& operation);
+    MaybeNeed of_meeting(const matching::Operation& operation, const Leftovers::Seat& seat);
     MaybeNeed of_other_call(std::int32_t rank, const Record& head);
 
-    [[nodiscard]] Doubt doubt_of(const Operation& operation) const;
+    [[nodiscard]] Doubt doubt_of(const matching::Operation& operation) const;
     Doubt unless_held(std::int64_t bytes);
 
     const Job& job_;
@@ -53,4 +53,4 @@ private:
     std::int64_t smallest_doubtful_bytes_ = never;  // of the call at hand
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

@@ -6,7 +6,7 @@
 
 #include "core/analysis/diagnose/wording.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 namespace {
 
 /// Everybody that these threads need, in order.
@@ -181,7 +181,7 @@ Table ranks_table(const Job& job, const States& states, const Selection& selecti
         for (const ThreadState& thread : rank.threads) {
             threads.push_back(&thread);
         }
-        const Ending ending = known.farewell.ending;
+        const Ending ending = known.termination.ending;
         const bool has_code = ending == Ending::aborted || ending == Ending::exited;
         const std::optional<std::int64_t> age_ns = age_of(job, main.rank);
         table.rows.push_back(
@@ -190,7 +190,7 @@ Table ranks_table(const Job& job, const States& states, const Selection& selecti
              needs_any_one(main), main.call ? Cell(std::int64_t{main.thread}) : Cell(),
              text_cell(main.region), main.since_ns ? Cell(*main.since_ns) : Cell(),
              duration_cell(rank, main), main.since_ns ? Cell(rank.until_is_exact) : Cell(),
-             has_code ? Cell(std::int64_t{known.farewell.code}) : Cell(), text_cell(main.note),
+             has_code ? Cell(std::int64_t{known.termination.code}) : Cell(), text_cell(main.note),
              known.present ? text_cell(job.hosts[known.host].name) : Cell(),
              known.present ? Cell(std::int64_t{known.pid}) : Cell(),
              age_ns ? Cell(*age_ns) : Cell()});
@@ -198,4 +198,4 @@ Table ranks_table(const Job& job, const States& states, const Selection& selecti
     return table;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "core/analysis/diagnose/states.hpp"
-#include "core/analysis/table.hpp"
 #include "core/model/trace.hpp"
+#include "core/tables/table.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 
 /// Threads in the same state at the same place.
 struct AlikeThreads {
@@ -22,4 +22,4 @@ Table states_table(const Job& job, const States& states, const Selection& select
 /// One row for each rank. Its `waits_for` lists may add up to the square of the ranks.
 Table ranks_table(const Job& job, const States& states, const Selection& selection);
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

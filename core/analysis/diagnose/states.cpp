@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "core/analysis/diagnose/needs.hpp"
-#include "core/analysis/regions/region_stacks.hpp"
+#include "core/timeline/region_stacks.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 namespace {
 
 bool is_poll(Call call) { return info(call).kind == Kind::test || info(call).has(roles::flag); }
@@ -22,7 +22,7 @@ bool may_block(Call call) {
 class StateFinder {
 public:
     StateFinder(const Job& job, const LastCalls& last_calls, const Leftovers& leftovers,
-                const RegionStacks& regions, std::vector<Group>& groups)
+                const timeline::RegionStacks& regions, std::vector<Group>& groups)
         : job_(job),
           last_calls_(last_calls),
           regions_(regions),
@@ -155,23 +155,23 @@ private:
                 main.region.clear();
             }
         };
-        const Farewell& farewell = known.farewell;
+        const Termination& termination = known.termination;
         const bool has_left_finalize =
             main.activity == Activity::outside_mpi && last_calls_.entered_finalize(main.rank);
         if (!known.present) {
             become(Activity::missing, "", false);
-        } else if (farewell.ending == Ending::finalized || has_left_finalize) {
+        } else if (termination.ending == Ending::finalized || has_left_finalize) {
             become(Activity::finished, "", false);
-        } else if (farewell.ending == Ending::aborted) {
-            become(Activity::aborted, fmt::format("code {}", farewell.code),
+        } else if (termination.ending == Ending::aborted) {
+            become(Activity::aborted, fmt::format("code {}", termination.code),
                    main.call == Call::Abort);
         } else if (main.activity == Activity::aborted) {
             become(Activity::aborted, main.note, true);
-        } else if (farewell.ending == Ending::exited && main.activity == Activity::failed) {
-            become(Activity::failed, fmt::format("{}; exit status {}", main.note, farewell.code),
+        } else if (termination.ending == Ending::exited && main.activity == Activity::failed) {
+            become(Activity::failed, fmt::format("{}; exit status {}", main.note, termination.code),
                    true);
-        } else if (farewell.ending == Ending::exited) {
-            become(Activity::exited, fmt::format("status {}", farewell.code), true);
+        } else if (termination.ending == Ending::exited) {
+            become(Activity::exited, fmt::format("status {}", termination.code), true);
         } else if (main.activity == Activity::failed && !known.running && !known.end_lost) {
             become(Activity::failed, main.note, true);
         } else if (known.end_lost || !main.call) {
@@ -199,7 +199,7 @@ private:
     const Job& job_;
     std::int64_t last_sign_ns_ = std::ranges::max(job_.ranks, {}, &RankInfo::last_ns).last_ns;
     const LastCalls& last_calls_;
-    const RegionStacks& regions_;
+    const timeline::RegionStacks& regions_;
     NeedFinder needs_;
     std::vector<bool> has_running_rank_;  // by host
 };
@@ -207,7 +207,7 @@ private:
 }  // namespace
 
 States find_states(const Job& job, const LastCalls& last_calls, const Leftovers& leftovers,
-                   const RegionStacks& regions) {
+                   const timeline::RegionStacks& regions) {
     States states;
     StateFinder finder(job, last_calls, leftovers, regions, states.groups);
     for (std::int32_t rank = 0; rank < std::ssize(job.ranks); ++rank) {
@@ -216,4 +216,4 @@ States find_states(const Job& job, const LastCalls& last_calls, const Leftovers&
     return states;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

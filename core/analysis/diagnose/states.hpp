@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "core/model/job.hpp"
 #include "core/model/record.hpp"
+#include "core/timeline/region_stacks.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 
 /// The most telling first.
 enum class Activity : std::uint8_t {
@@ -73,10 +75,8 @@ struct States {
 
 class LastCalls;
 class Leftovers;
-class RegionStacks;
-struct Job;
 
 States find_states(const Job& job, const LastCalls& last_calls, const Leftovers& leftovers,
-                   const RegionStacks& regions);
+                   const timeline::RegionStacks& regions);
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

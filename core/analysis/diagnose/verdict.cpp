@@ -7,10 +7,10 @@
 
 #include "core/analysis/diagnose/state_tables.hpp"
 #include "core/analysis/diagnose/wording.hpp"
-#include "core/analysis/job_state.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/job_state.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 namespace {
 
 using wording::agreeing;
@@ -216,4 +216,4 @@ Table Verdict::possible_deadlocks(const Selection& selection) const {
     return cycle_table({"possible_deadlocks", "Possible deadlock", {}}, suspects_, selection);
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "core/analysis/diagnose/wait_graph.hpp"
-#include "core/analysis/table.hpp"
 #include "core/model/trace.hpp"
+#include "core/tables/table.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 
 class Verdict {
 public:
@@ -32,4 +32,4 @@ private:
     std::vector<Deadlock> suspects_;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

@@ -6,7 +6,7 @@
 #include <map>
 #include <unordered_map>
 
-namespace mpitap {
+namespace mpitap::diagnose {
 
 WaitGraph::WaitGraph(const States& states, Belief belief)
     : states_(states), nodes_(states.ranks.size()), group_nodes_(2 * states.groups.size()) {
@@ -197,4 +197,4 @@ std::vector<std::int32_t> WaitGraph::waiting_for(std::span<const std::int32_t> r
     return waiting;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

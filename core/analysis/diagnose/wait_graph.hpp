@@ -6,7 +6,7 @@
 
 #include "core/analysis/diagnose/states.hpp"
 
-namespace mpitap {
+namespace mpitap::diagnose {
 
 struct Deadlock {
     std::vector<std::int32_t> ranks;  // each waits for each other, directly or not; in order
@@ -62,4 +62,4 @@ private:
     std::vector<bool> goes_on_;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::diagnose

@@ -5,10 +5,10 @@
 #include <array>
 #include <cctype>
 
-#include "core/analysis/job_state.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/job_state.hpp"
 
-namespace mpitap::wording {
+namespace mpitap::diagnose::wording {
 
 std::string_view name_of(Activity activity) {
     constexpr std::array<std::string_view, 12> names{
@@ -50,4 +50,4 @@ std::string how_long(const RankState& rank, const ThreadState& thread) {
            readable_duration(static_cast<double>(rank.until_ns - *thread.since_ns));
 }
 
-}  // namespace mpitap::wording
+}  // namespace mpitap::diagnose::wording

@@ -5,10 +5,10 @@
 #include <string>
 
 #include "core/analysis/diagnose/states.hpp"
-#include "core/analysis/findings.hpp"
 #include "core/model/job.hpp"
+#include "core/tables/findings.hpp"
 
-namespace mpitap::wording {
+namespace mpitap::diagnose::wording {
 
 std::string_view name_of(Activity activity);
 /// "rank 3", "ranks 0-7"
@@ -24,4 +24,4 @@ std::string comm(const Job& job, std::uint32_t comm);
 /// "2.50 s", "at least 2.50 s"; empty where a state has no duration.
 std::string how_long(const RankState& rank, const ThreadState& thread);
 
-}  // namespace mpitap::wording
+}  // namespace mpitap::diagnose::wording

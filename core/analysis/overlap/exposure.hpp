@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/analysis/rank_pages.hpp"
-#include "core/analysis/traffic/latency_fit.hpp"
 #include "core/model/record.hpp"
+#include "core/tables/latency_fit.hpp"
+#include "core/tables/rank_pages.hpp"
 
 namespace mpitap::overlap {
 

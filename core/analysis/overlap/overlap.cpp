@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/analysis/regions/views.hpp"
-#include "core/analysis/waits/wait_state.hpp"
+#include "core/timeline/views.hpp"
+#include "core/timeline/wait_state.hpp"
 
-namespace mpitap {
+namespace mpitap::overlap {
 namespace {
 
 /// Completing a request costs about as much as moving this many bytes.
@@ -34,31 +34,33 @@ private:
     double weights_;
 };
 
-double weight_of(const Operation& op) {
+double weight_of(const matching::Operation& op) {
     return static_cast<double>(std::max<std::int64_t>(op.bytes, 0)) + bytes_per_request;
 }
 
-bool has_known_partner(const Operation& op) {
-    return op.match == Match::matched || op.match == Match::needless || op.awaited != nullptr;
+bool has_known_partner(const matching::Operation& op) {
+    return op.match == matching::Match::matched || op.match == matching::Match::needless ||
+           op.awaited != nullptr;
 }
 
 /// The time outside MPI between the polls of a loop that does nothing else.
-std::int64_t spun_ns(const Operation& op) {
-    return spins(op) ? op.polls->last.end - op.polls->last.start - op.polls->last_inside : 0;
+std::int64_t spun_ns(const matching::Operation& op) {
+    return timeline::spins(op) ? op.polls->last.end - op.polls->last.start - op.polls->last_inside
+                               : 0;
 }
 
-std::int64_t late_polling_ns(const Operation& op, std::int64_t polling_ns) {
+std::int64_t late_polling_ns(const matching::Operation& op, std::int64_t polling_ns) {
     if (polling_ns == 0 || op.awaited == nullptr) {
         return 0;
     }
     if (op.polls == nullptr) {  // another request's completion was charged for them
-        return wait_of(op).call_ns > 0 ? polling_ns : 0;
+        return timeline::wait_of(op).call_ns > 0 ? polling_ns : 0;
     }
     return Shares(polling_ns, static_cast<double>(op.polls->earlier_inside + op.polls->last_inside))
-        .take(static_cast<double>(wait_of(op).polls_ns));
+        .take(static_cast<double>(timeline::wait_of(op).polls_ns));
 }
 
-double coverage_of(const Operation& op) {
+double coverage_of(const matching::Operation& op) {
     const std::int64_t gap = std::max<std::int64_t>(op.completion.start - op.posting.end, 0);
     const std::int64_t cost =
         op.posting.end - op.posting.start + op.completion.end - op.completion.start;
@@ -70,7 +72,7 @@ double coverage_of(const Operation& op) {
 Overlap::Overlap(const Job& job, const Selection& selection)
     : job_(job),
       window_(selection.window),
-      lines_(site_groups(job)),
+      lines_(timeline::site_groups(job)),
       clocks_(job.ranks.size()),
       ranks_(job.ranks.size()) {
     for (const RankInfo& rank : job.ranks) {
@@ -78,12 +80,12 @@ Overlap::Overlap(const Job& job, const Selection& selection)
     }
 }
 
-void Overlap::on_step(const Step& step) {
+void Overlap::on_step(const matching::Step& step) {
     const Event& event = step.event;
     if (event->is_annotation()) {
         return;
     }
-    for (const Operation* op : step.completed) {
+    for (const matching::Operation* op : step.completed) {
         if (op->request != no_request && step.posted.empty()) {
             note_completion(*op, event);
         }
@@ -92,7 +94,7 @@ void Overlap::on_step(const Step& step) {
     std::int64_t inside_ns = 0;
     if (!event->is(flags::nested)) {
         const std::int64_t start = std::max(event->start, clock.until_ns);
-        clock.until_ns = call_end_of(*event.head, start);
+        clock.until_ns = timeline::call_end_of(*event.head, start);
         inside_ns = clock.until_ns - start;
         clock.inside_ns += inside_ns;
     }
@@ -100,7 +102,7 @@ void Overlap::on_step(const Step& step) {
         note_lifetime(event, inside_ns);
     }
     Shares shares(inside_ns, static_cast<double>(step.posted.size() + step.polled.size()));
-    for (const Operation* op : step.posted) {
+    for (const matching::Operation* op : step.posted) {
         if (op->request != no_request) {
             if (op->slot >= requests_.size()) {
                 requests_.resize(op->slot + 1);
@@ -109,7 +111,7 @@ void Overlap::on_step(const Step& step) {
                                    ranks_[event.rank].pauses};
         }
     }
-    for (const Operation* op : step.polled) {
+    for (const matching::Operation* op : step.polled) {
         requests_[op->slot].polling_ns += shares.take(1);
     }
 }
@@ -131,55 +133,56 @@ void Overlap::note_lifetime(const Event& event, std::int64_t inside_ns) {
     }
 }
 
-void Overlap::note_completion(const Operation& op, const Event& event) {
+void Overlap::note_completion(const matching::Operation& op, const Event& event) {
     Request& request = requests_[op.slot];
     const Clock& clock = clocks_(op.rank, op.posting.thread);
     request.window_ns =
         std::max<std::int64_t>(clock.outside_at(event->start) - request.window_ns, 0);
     request.nested_completion = event->is(flags::nested);
     request.interrupted = request.pauses != ranks_[op.rank].pauses ||
-                          has_gap(job_.ranks[op.rank], op.posting.start, event->start);
+                          timeline::has_gap(job_.ranks[op.rank], op.posting.start, event->start);
 }
 
-void Overlap::on_completion(Operations operations) {
-    const Operation& first = *operations.front();
+void Overlap::on_completion(matching::Operations operations) {
+    const matching::Operation& first = *operations.front();
     if (const std::optional<Transfer> transfer = timed_transfer(operations)) {
-        const Operation& receive = *transfer->receive;
+        const matching::Operation& receive = *transfer->receive;
         outcome_.fits[crosses_hosts(receive) ? 1 : 0].add(receive.bytes, transfer->time_ns);
     }
     if (first.request == no_request) {
         return;
     }
-    if (first.completion.end != never &&
-        (first.closing == Closing::completed || first.closing == Closing::cancelled)) {
+    if (first.completion.end != never && (first.closing == matching::Closing::completed ||
+                                          first.closing == matching::Closing::cancelled)) {
         share_completion(operations);
     } else if (first.posting.selected) {
-        (first.closing == Closing::freed ? outcome_.freed : outcome_.unfinished) +=
+        (first.closing == matching::Closing::freed ? outcome_.freed : outcome_.unfinished) +=
             std::ssize(operations);
     }
 }
 
 /// The call's waiting goes to the requests whose partners were late, and the rest goes by size.
-void Overlap::share_completion(Operations operations) {
+void Overlap::share_completion(matching::Operations operations) {
     std::int64_t longest_ns = 0;
     double all_waits = 0;
     double all_weights = 0;
     waits_ns_.clear();
-    for (const Operation* op : operations) {
-        waits_ns_.push_back(wait_of(*op).call_ns);
+    for (const matching::Operation* op : operations) {
+        waits_ns_.push_back(timeline::wait_of(*op).call_ns);
         longest_ns = std::max(longest_ns, waits_ns_.back());
         all_waits += static_cast<double>(waits_ns_.back());
         all_weights += weight_of(*op);
     }
-    const Operation& first = *operations.front();
+    const matching::Operation& first = *operations.front();
     const bool counts = !requests_[first.slot].nested_completion;
     Shares lateness(counts ? longest_ns : 0, all_waits);
     Shares rest(counts ? first.completion.end - first.completion.start - longest_ns : 0,
                 all_weights);
-    const bool all_known = std::all_of(operations.begin(), operations.end(),
-                                       [](const Operation* op) { return has_known_partner(*op); });
+    const bool all_known =
+        std::all_of(operations.begin(), operations.end(),
+                    [](const matching::Operation* op) { return has_known_partner(*op); });
     for (std::size_t index = 0; index < operations.size(); ++index) {
-        const Operation& op = *operations[index];
+        const matching::Operation& op = *operations[index];
         const std::int64_t late_ns = lateness.take(static_cast<double>(waits_ns_[index]));
         const std::int64_t rest_ns = rest.take(weight_of(op));
         if (!op.posting.selected && !op.completion.selected) {
@@ -189,7 +192,7 @@ void Overlap::share_completion(Operations operations) {
             ++outcome_.interrupted;
             continue;
         }
-        overlap::Exposure exposure = measure(op, operations.size());
+        Exposure exposure = measure(op, operations.size());
         exposure.completing_ns = late_ns + rest_ns;
         exposure.late_ns += late_ns;
         exposure.unknown_ns += all_known ? 0 : rest_ns;
@@ -198,9 +201,9 @@ void Overlap::share_completion(Operations operations) {
 }
 
 /// All but its share of the completing call.
-overlap::Exposure Overlap::measure(const Operation& op, std::size_t together) const {
+Exposure Overlap::measure(const matching::Operation& op, std::size_t together) const {
     const Request& request = requests_[op.slot];
-    overlap::Exposure exposure;
+    Exposure exposure;
     exposure.window_ns = request.window_ns;
     exposure.posting_ns = request.posting_ns;
     exposure.polling_ns = request.polling_ns;
@@ -212,12 +215,13 @@ overlap::Exposure Overlap::measure(const Operation& op, std::size_t together) co
     return exposure;
 }
 
-void Overlap::account(const Operation& op, const overlap::Exposure& exposure) {
-    overlap::PostingSite& site = site_of(op);
-    const bool second_half = info(op.call).kind == Kind::send_receive && op.side == Side::receive;
+void Overlap::account(const matching::Operation& op, const Exposure& exposure) {
+    PostingSite& site = site_of(op);
+    const bool second_half =
+        info(op.call).kind == Kind::send_receive && op.side == matching::Side::receive;
     site.requests += second_half ? 0 : 1;
     ++site.operations;
-    site.stalled += overlap::is_stalled(exposure) ? 1 : 0;
+    site.stalled += is_stalled(exposure) ? 1 : 0;
     site.bytes += static_cast<double>(std::max<std::int64_t>(op.bytes, 0));
     site.coverage += coverage_of(op);
     site.sums.add(exposure);
@@ -228,45 +232,46 @@ void Overlap::account(const Operation& op, const overlap::Exposure& exposure) {
         site.completion_site = lines_[op.completion.site];
         site.partner_site = op.awaited != nullptr ? lines_[op.awaited->site] : no_site;
     }
-    overlap::RankExposure& rank = site.ranks[op.rank];
+    RankExposure& rank = site.ranks[op.rank];
     rank.takes_part = true;
     rank.late_ns += exposure.late_ns;
     rank.transfer_ns += exposure.transfer_ns();
     rank.work_share_ns += exposure.work_share_ns;
     if (exposure.late_ns > 0) {
-        overlap::RankExposure& cause = site.ranks[op.awaited->rank];
+        RankExposure& cause = site.ranks[op.awaited->rank];
         cause.takes_part = true;
         cause.caused_ns += exposure.late_ns;
     }
 
     // A send may leave before its receive is posted; nothing else moves before its partner is
     // there.
-    const bool needs_partner =
-        op.awaited != nullptr && op.side != Side::send && op.side != Side::collective;
+    const bool needs_partner = op.awaited != nullptr && op.side != matching::Side::send &&
+                               op.side != matching::Side::collective;
     const std::int64_t ready =
         std::max(op.posting.end, needs_partner ? op.awaited->posting.start : 0);
     const std::int64_t chance_ns =
         std::clamp<std::int64_t>(op.completion.start - ready, 0, exposure.window_ns);
-    if (op.side == Side::collective || op.awaited == nullptr || op.bytes < 0) {
-        site.other_chance_ns += op.peer == proc_null && op.side == Side::local ? 0 : chance_ns;
+    if (op.side == matching::Side::collective || op.awaited == nullptr || op.bytes < 0) {
+        site.other_chance_ns +=
+            op.peer == proc_null && op.side == matching::Side::local ? 0 : chance_ns;
         return;
     }
     const std::size_t index = 2 * size_class(op.bytes) + (crosses_hosts(op) ? 1 : 0);
     if (index >= site.transfers.size()) {
         site.transfers.resize(index + 1);
     }
-    overlap::Transfers& transfers = site.transfers[index];
+    Transfers& transfers = site.transfers[index];
     ++transfers.count;
     transfers.bytes += static_cast<double>(op.bytes);
     transfers.chance_ns += chance_ns;
     // A message that was sent before its receive was posted may have arrived by then.
     const std::int64_t first_chance = std::min(op.posting.start, op.awaited->posting.start);
     transfers.in_mpi_ns += op.completion.end -
-                           (op.side == Side::send ? op.posting.start : first_chance) -
-                           exposure.window_ns - wait_of(op).total();
+                           (op.side == matching::Side::send ? op.posting.start : first_chance) -
+                           exposure.window_ns - timeline::wait_of(op).total();
 }
 
-overlap::PostingSite& Overlap::site_of(const Operation& op) {
+PostingSite& Overlap::site_of(const matching::Operation& op) {
     const std::uint32_t line = lines_[op.site];
     const auto [entry, added] = site_numbers_.try_emplace(
         std::uint64_t{line} << 16U | static_cast<std::uint16_t>(op.call), outcome_.sites.size());
@@ -277,22 +282,23 @@ overlap::PostingSite& Overlap::site_of(const Operation& op) {
     return outcome_.sites[entry->second];
 }
 
-bool Overlap::crosses_hosts(const Operation& op) const {
+bool Overlap::crosses_hosts(const matching::Operation& op) const {
     return hosts_[op.rank] != hosts_[op.awaited->rank];
 }
 
-void Overlap::finish(const MatchCounts& counts) {
+void Overlap::finish(const matching::MatchCounts& counts) {
     outcome_.counts = counts;
     for (const Rank& rank : ranks_) {
         const std::int64_t elapsed_ns = std::max<std::int64_t>(rank.last_ns - rank.first_ns, 0);
         outcome_.outside_ns.push_back(std::max<std::int64_t>(elapsed_ns - rank.inside_ns, 0));
-        outcome_.elapsed_ns = std::max(
-            outcome_.elapsed_ns, clipped(rank.last_ns, window_) - clipped(rank.first_ns, window_));
+        outcome_.elapsed_ns =
+            std::max(outcome_.elapsed_ns, timeline::clipped(rank.last_ns, window_) -
+                                              timeline::clipped(rank.first_ns, window_));
     }
 }
 
-Result Overlap::result() const { return overlap::result_from(job_, outcome_); }
+Result Overlap::result() const { return result_from(job_, outcome_); }
 
-std::vector<Finding> Overlap::findings() const { return overlap::findings_of(job_, outcome_); }
+std::vector<Finding> Overlap::findings() const { return findings_of(job_, outcome_); }
 
-}  // namespace mpitap
+}  // namespace mpitap::overlap

@@ -9,19 +9,21 @@
 
 #include "core/analysis/analysis.hpp"
 #include "core/analysis/overlap/report.hpp"
-#include "core/analysis/per_thread.hpp"
 #include "core/support/hash.hpp"
+#include "core/timeline/per_thread.hpp"
 
-namespace mpitap {
+namespace mpitap::overlap {
 
-class Overlap : public Analysis {
+class Overlap : public analysis::Analysis {
 public:
     Overlap(const Job& job, const Selection& selection);
 
-    [[nodiscard]] unsigned wants() const override { return hears::steps | hears::completions; }
-    void on_step(const Step& step) override;
-    void on_completion(Operations operations) override;
-    void finish(const MatchCounts& counts) override;
+    [[nodiscard]] unsigned wants() const override {
+        return matching::hears::steps | matching::hears::completions;
+    }
+    void on_step(const matching::Step& step) override;
+    void on_completion(matching::Operations operations) override;
+    void finish(const matching::MatchCounts& counts) override;
 
     [[nodiscard]] Result result() const override;
     [[nodiscard]] std::vector<Finding> findings() const;
@@ -53,23 +55,23 @@ private:
     };
 
     void note_lifetime(const Event& event, std::int64_t inside_ns);
-    void note_completion(const Operation& op, const Event& event);
-    void share_completion(Operations operations);
-    [[nodiscard]] overlap::Exposure measure(const Operation& op, std::size_t together) const;
-    void account(const Operation& op, const overlap::Exposure& exposure);
-    overlap::PostingSite& site_of(const Operation& op);
-    [[nodiscard]] bool crosses_hosts(const Operation& op) const;
+    void note_completion(const matching::Operation& op, const Event& event);
+    void share_completion(matching::Operations operations);
+    [[nodiscard]] Exposure measure(const matching::Operation& op, std::size_t together) const;
+    void account(const matching::Operation& op, const Exposure& exposure);
+    PostingSite& site_of(const matching::Operation& op);
+    [[nodiscard]] bool crosses_hosts(const matching::Operation& op) const;
 
     const Job& job_;
     Window window_;
     std::vector<std::uint32_t> lines_;
     std::vector<std::uint32_t> hosts_;  // by rank
-    PerThread<Clock> clocks_;
+    timeline::PerThread<Clock> clocks_;
     std::vector<Rank> ranks_;
     std::vector<Request> requests_;
     std::vector<std::int64_t> waits_ns_;  // of the operations of one call
     tsl::robin_map<std::uint64_t, std::size_t, IntegerHash> site_numbers_;
-    overlap::Outcome outcome_;
+    Outcome outcome_;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::overlap

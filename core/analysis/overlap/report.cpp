@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "core/analysis/findings.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/findings.hpp"
 
 namespace mpitap::overlap {
 namespace {

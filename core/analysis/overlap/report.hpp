@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/analysis/matching/matcher.hpp"
 #include "core/analysis/overlap/exposure.hpp"
-#include "core/analysis/table.hpp"
+#include "core/matching/matcher.hpp"
+#include "core/tables/table.hpp"
 
 namespace mpitap::overlap {
 
@@ -20,7 +20,7 @@ struct Outcome {
     std::int64_t unfinished = 0;
     std::int64_t freed = 0;
     std::int64_t interrupted = 0;
-    MatchCounts counts;
+    matching::MatchCounts counts;
 };
 
 /// The one that could save most first. Late partners are left to `waits`, which knows their cause.

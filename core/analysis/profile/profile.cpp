@@ -6,15 +6,15 @@
 #include <algorithm>
 
 #include "core/analysis/by_rank.hpp"
-#include "core/analysis/job_state.hpp"
-#include "core/analysis/per_thread.hpp"
-#include "core/analysis/profile/duration.hpp"
 #include "core/analysis/profile/tallies.hpp"
-#include "core/analysis/regions/views.hpp"
 #include "core/support/hash.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/job_state.hpp"
+#include "core/timeline/duration.hpp"
+#include "core/timeline/per_thread.hpp"
+#include "core/timeline/views.hpp"
 
-namespace mpitap {
+namespace mpitap::profile {
 namespace {
 
 /// Receives that one rank has open. More are requests whose end the trace does not show.
@@ -96,7 +96,7 @@ private:
             follow_region(event, rank.clock);
             return;
         }
-        const Cost cost = cost_of(head, job_, window_);
+        const timeline::Cost cost = timeline::cost_of(head, job_, window_);
         rank.clock.feed(head, cost.time_ns);
         const bool counts =
             info(head.call).is_mpi() && window_.overlaps(head) && !head.is(flags::outside_region);
@@ -129,7 +129,7 @@ private:
         }
     }
 
-    void count(RankState& rank, const Event& event, Tally& tally, Cost cost) {
+    void count(RankState& rank, const Event& event, Tally& tally, timeline::Cost cost) {
         const Record& head = *event.head;
         const CallInfo& call = info(head.call);
         if (head.is(flags::folded)) {
@@ -195,9 +195,10 @@ private:
             efficiency.mpi_ns.add(rank, own.time.mpi_ns);
             const RankInfo& life = job_.ranks[rank];
             const std::int64_t silent_ns =
-                life.farewell.ending == Ending::finalized || ranks_[rank].is_blocked
+                life.termination.ending == Ending::finalized || ranks_[rank].is_blocked
                     ? 0
-                    : clipped(job_.duration_ns, window_) - clipped(life.last_ns, window_);
+                    : timeline::clipped(job_.duration_ns, window_) -
+                          timeline::clipped(life.last_ns, window_);
             efficiency.unseen_ns.add(rank, own.time.paused_ns + own.time.lost_ns + silent_ns);
         }
         profile.ranks.push_back(own);
@@ -243,10 +244,10 @@ private:
     const Job& job_;
     Window window_;
     bool is_narrowed_;
-    std::optional<RegionFilter> region_;
+    std::optional<timeline::RegionFilter> region_;
     Tallies tallies_;
     std::vector<RankState> ranks_;
-    PerThread<CallStack> stacks_;
+    timeline::PerThread<CallStack> stacks_;
     std::int64_t open_calls_ = 0;
 };
 
@@ -257,7 +258,7 @@ Profiler::~Profiler() = default;
 
 void Profiler::on_batch(std::span<const Event> events) { state_->feed(events); }
 
-void Profiler::finish(const MatchCounts& counts) {
+void Profiler::finish(const matching::MatchCounts& counts) {
     profile_ = state_->finish();
     for (std::string& notice : counts.notices()) {
         profile_.notices.push_back(std::move(notice));
@@ -267,10 +268,10 @@ void Profiler::finish(const MatchCounts& counts) {
 
 Profile profile_of(const Trace& trace, const Selection& selection) {
     Profiler profiler(trace.job(), selection);
-    read_by_rank(trace, {0, selection.window.to_ns},
-                 [&](std::span<const Event> events) { profiler.on_batch(events); });
+    analysis::read_by_rank(trace, {0, selection.window.to_ns},
+                           [&](std::span<const Event> events) { profiler.on_batch(events); });
     profiler.finish({});
     return profiler.profile();
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::profile

@@ -9,9 +9,9 @@
 
 #include "core/analysis/analysis.hpp"
 #include "core/analysis/profile/rank_clock.hpp"
-#include "core/analysis/profile/statistics.hpp"
+#include "core/tables/statistics.hpp"
 
-namespace mpitap {
+namespace mpitap::profile {
 
 /// One MPI function, at one site or at all of them.
 struct CallProfile {
@@ -79,13 +79,13 @@ struct Profile {
     std::vector<std::string> notices;
 };
 
-class Profiler final : public Analysis {
+class Profiler final : public analysis::Analysis {
 public:
     Profiler(const Job& job, const Selection& selection);
     ~Profiler() override;
 
     void on_batch(std::span<const Event> events) override;
-    void finish(const MatchCounts& counts) override;
+    void finish(const matching::MatchCounts& counts) override;
 
     /// After finish().
     [[nodiscard]] const Profile& profile() const { return profile_; }
@@ -98,4 +98,4 @@ private:
 
 Profile profile_of(const Trace& trace, const Selection& selection = {});
 
-}  // namespace mpitap
+}  // namespace mpitap::profile

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/analysis/profile/duration.hpp"
+#include "core/timeline/duration.hpp"
 
-namespace mpitap {
+namespace mpitap::profile {
 
 RankClock::RankClock(const Job& job, std::int32_t rank, Window window, bool in_region_only)
     : job_(&job),
@@ -18,8 +18,8 @@ RankClock::RankClock(const Job& job, std::int32_t rank, Window window, bool in_r
 }
 
 inline void RankClock::cover(Layer layer, std::int64_t start, std::int64_t end) {
-    start = clipped(start, window_);
-    end = clipped(end, window_);
+    start = timeline::clipped(start, window_);
+    end = timeline::clipped(end, window_);
     for (std::size_t index = layer; index < layers; ++index) {
         Union& covered = unions_[index];
         const std::int64_t until = std::max(end, covered.until);
@@ -59,10 +59,10 @@ void RankClock::feed(const Record& head, std::int64_t inside_ns) {
     } else if (kind < Kind::init || head.is(flags::nested)) {
         return;
     } else if (head.is(flags::folded)) {
-        cover(poll_run, head.start, known_end(head, *job_));
+        cover(poll_run, head.start, timeline::known_end(head, *job_));
         polled_ns_ += inside_ns;
     } else {
-        cover(call, head.start, known_end(head, *job_));
+        cover(call, head.start, timeline::known_end(head, *job_));
     }
 }
 
@@ -99,7 +99,7 @@ void RankClock::leave_region(std::int64_t time_ns) {
 
 /// What is counted is the difference of two readings: one at the start, and one at the stop.
 void RankClock::start_or_stop(std::int64_t time_ns) {
-    const std::int64_t now = window_.from_ns = clipped(time_ns, window_);
+    const std::int64_t now = window_.from_ns = timeline::clipped(time_ns, window_);
     const bool wanted = inits_ > 0 && threads_in_region_ > 0;
     if (wanted == counting_) {
         return;
@@ -129,4 +129,4 @@ RankTime RankClock::finish() {
     return time;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::profile

@@ -7,7 +7,7 @@
 
 #include "core/model/trace.hpp"
 
-namespace mpitap {
+namespace mpitap::profile {
 
 struct RankTime {
     /// From the return of init to the call of finalize: the sum of the five parts below.
@@ -63,4 +63,4 @@ private:
     bool counting_ = false;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::profile

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/analysis/findings.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/findings.hpp"
 
-namespace mpitap {
+namespace mpitap::profile {
 namespace {
 
 /// The columns that the tables of calls and of sites share. Sites need the width for their names.
@@ -164,4 +164,4 @@ std::vector<Table> profile_tables(const Job& job, const Profile& profile) {
     return tables;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::profile

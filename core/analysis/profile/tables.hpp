@@ -4,7 +4,7 @@
 
 #include "core/analysis/profile/profile.hpp"
 
-namespace mpitap {
+namespace mpitap::profile {
 
 /// "efficiency", with its three figures.
 Table efficiency_table(const Efficiency& efficiency);
@@ -12,4 +12,4 @@ Table efficiency_table(const Efficiency& efficiency);
 /// "calls", "sites" and "ranks", and for machine formats "call_statistics" and "site_statistics".
 std::vector<Table> profile_tables(const Job& job, const Profile& profile);
 
-}  // namespace mpitap
+}  // namespace mpitap::profile

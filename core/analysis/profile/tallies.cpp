@@ -4,9 +4,9 @@
 #include <map>
 #include <tuple>
 
-#include "core/analysis/regions/views.hpp"
+#include "core/timeline/views.hpp"
 
-namespace mpitap {
+namespace mpitap::profile {
 namespace {
 
 void add_to(CallProfile& profile, std::size_t rank, const Tally& tally) {
@@ -30,7 +30,7 @@ void sort_by_cost(std::vector<CallProfile>& profiles) {
 }  // namespace
 
 Tallies::Tallies(const Job& job)
-    : ranks_(job.ranks.size()), groups_(site_groups(job)), latest_(job.sites.size()) {}
+    : ranks_(job.ranks.size()), groups_(timeline::site_groups(job)), latest_(job.sites.size()) {}
 
 std::uint32_t Tallies::find_slot(const Record& record) {
     const std::uint32_t site = groups_[record.site];
@@ -73,4 +73,4 @@ std::vector<std::int64_t> Tallies::sum_into(Profile& profile) const {
     return calls_of_rank;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::profile

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "core/analysis/profile/profile.hpp"
-#include "core/analysis/rank_pages.hpp"
 #include "core/support/hash.hpp"
+#include "core/tables/rank_pages.hpp"
 
-namespace mpitap {
+namespace mpitap::profile {
 
 struct Tally {
     Cycles cycles;
@@ -51,4 +51,4 @@ private:
     std::vector<Slot> slots_;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::profile

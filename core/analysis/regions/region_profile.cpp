@@ -4,7 +4,7 @@
 
 #include "core/support/text.hpp"
 
-namespace mpitap {
+namespace mpitap::regions {
 namespace {
 
 template <typename Value>
@@ -12,12 +12,12 @@ using ByKey = tsl::robin_map<std::uint64_t, Value, IntegerHash>;
 
 class TreeBuilder {
 public:
-    TreeBuilder(const Trace& trace, const Selection& selection, MisnamedEnds misnamed)
+    TreeBuilder(const Trace& trace, const Selection& selection, timeline::MisnamedEnds misnamed)
         : job_(trace.job()), selection_(selection), timer_(job_, selection, std::move(misnamed)) {
         timer_.run(trace, [&](const TimedRegion& timed) { add(timed); });
     }
 
-    [[nodiscard]] const MisnamedEnds& misnamed_ends() const {
+    [[nodiscard]] const timeline::MisnamedEnds& misnamed_ends() const {
         return timer_.stacks().misnamed_ends();
     }
 
@@ -41,7 +41,7 @@ public:
 
 private:
     void add(const TimedRegion& timed) {
-        const RegionId region = timed.instance.region;
+        const timeline::RegionId region = timed.instance.region;
         const auto [place, is_new] =
             tally_of_.try_emplace(pair_key(timed.rank, region), tallies_.size());
         if (is_new) {
@@ -120,29 +120,36 @@ private:
     /// Moves the regions that were entered into the order of the tree. Returns their positions.
     std::vector<std::size_t> arrange(std::vector<RegionProfile>& regions,
                                      std::vector<RegionProfile>& ordered) const {
-        const RegionStacks& stacks = timer_.stacks();
-        const auto time_of = [&](RegionId id) { return regions[id].statistics.total_ns.total(); };
-        const auto entered = [&](RegionId id) { return regions[id].statistics.cycles.ranks() > 0; };
+        const timeline::RegionStacks& stacks = timer_.stacks();
+        const auto time_of = [&](timeline::RegionId id) {
+            return regions[id].statistics.total_ns.total();
+        };
+        const auto entered = [&](timeline::RegionId id) {
+            return regions[id].statistics.cycles.ranks() > 0;
+        };
         const std::int64_t job_ns = time_of_all_ranks();
-        std::vector<std::vector<RegionId>> children(regions.size());
-        for (RegionId id = 1; id < regions.size(); ++id) {
-            const RegionId parent = stacks.parent(id);
+        std::vector<std::vector<timeline::RegionId>> children(regions.size());
+        for (timeline::RegionId id = 1; id < regions.size(); ++id) {
+            const timeline::RegionId parent = stacks.parent(id);
             if (entered(id)) {
                 regions[id].path = stacks.path(id);
                 regions[id].name = stacks.name(id);
                 regions[id].depth = entered(parent) ? regions[parent].depth + 1 : 0;
-                regions[id].parent_ns = parent == no_region ? job_ns : rounded(time_of(parent));
-                children[entered(parent) ? parent : no_region].push_back(id);
+                regions[id].parent_ns =
+                    parent == timeline::no_region ? job_ns : rounded(time_of(parent));
+                children[entered(parent) ? parent : timeline::no_region].push_back(id);
             }
         }
         std::vector<std::size_t> positions(regions.size());
-        for (std::vector<RegionId> pending{no_region}; !pending.empty();) {
-            const RegionId id = pending.back();
+        for (std::vector<timeline::RegionId> pending{timeline::no_region}; !pending.empty();) {
+            const timeline::RegionId id = pending.back();
             pending.pop_back();
             std::stable_sort(children[id].begin(), children[id].end(),
-                             [&](RegionId a, RegionId b) { return time_of(a) > time_of(b); });
+                             [&](timeline::RegionId a, timeline::RegionId b) {
+                                 return time_of(a) > time_of(b);
+                             });
             pending.insert(pending.end(), children[id].rbegin(), children[id].rend());
-            if (id != no_region) {
+            if (id != timeline::no_region) {
                 positions[id] = ordered.size();
                 ordered.push_back(std::move(regions[id]));
             }
@@ -182,4 +189,4 @@ RegionTree region_tree(const Trace& trace, const Selection& selection) {
     return TreeBuilder(trace, selection, first.misnamed_ends()).finish();
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::regions

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "core/analysis/profile/statistics.hpp"
 #include "core/analysis/regions/region_timer.hpp"
+#include "core/tables/statistics.hpp"
 
-namespace mpitap {
+namespace mpitap::regions {
 
 /// The counters that have a meaning, with those of the regions inside.
 struct Work {
@@ -26,7 +26,7 @@ struct Work {
 
 struct RegionOnRank {
     std::int32_t rank = 0;
-    RegionId region = no_region;
+    timeline::RegionId region = timeline::no_region;
     Cycles cycles;
     std::int64_t mpi_ns = 0;
     std::int64_t paused_ns = 0;
@@ -60,4 +60,4 @@ struct RegionTree {
 
 RegionTree region_tree(const Trace& trace, const Selection& selection = {});
 
-}  // namespace mpitap
+}  // namespace mpitap::regions

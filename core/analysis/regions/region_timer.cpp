@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/profile/duration.hpp"
+#include "core/timeline/duration.hpp"
 
-namespace mpitap {
+namespace mpitap::regions {
 
-RegionTimer::RegionTimer(const Job& job, const Selection& selection, MisnamedEnds misnamed)
+RegionTimer::RegionTimer(const Job& job, const Selection& selection,
+                         timeline::MisnamedEnds misnamed)
     : job_(job),
       selection_(selection),
       stacks_(job, std::move(misnamed)),
@@ -37,7 +38,7 @@ void RegionTimer::run(const Trace& trace, const Visitor& visit) {
     });
     for (std::int32_t rank = 0; rank < std::ssize(wanted); ++rank) {
         threads_.each_of(rank, [&](std::uint32_t number, const Thread& thread) {
-            for (RegionInstance instance : stacks_.close_all(rank, number)) {
+            for (timeline::RegionInstance instance : stacks_.close_all(rank, number)) {
                 instance.end_ns = std::max(instance.end_ns, thread.busy_until);
                 close(rank, number, instance, visit);
             }
@@ -51,8 +52,8 @@ void RegionTimer::feed(const Event& event, const Visitor& visit) {
     if (kind >= Kind::init || kind == Kind::flush) {
         if (thread.depth > 0 && !event->is(flags::nested)) {
             std::int64_t& sum = kind == Kind::flush ? thread.now.flush_ns : thread.now.mpi_ns;
-            sum += cost_of(*event.head, job_, selection_.window).time_ns;
-            thread.busy_until = known_end(*event.head, job_);
+            sum += timeline::cost_of(*event.head, job_, selection_.window).time_ns;
+            thread.busy_until = timeline::known_end(*event.head, job_);
         }
     } else if (kind == Kind::pause || kind == Kind::resume) {
         const std::int64_t since = kind == Kind::pause ? event->start : never;
@@ -69,12 +70,12 @@ std::int64_t RegionTimer::paused_by(std::int32_t rank, std::int64_t time_ns) con
     if (pauses.since >= time_ns) {
         return pauses.past_ns;
     }
-    return pauses.past_ns + clipped(time_ns, selection_.window) -
-           clipped(pauses.since, selection_.window);
+    return pauses.past_ns + timeline::clipped(time_ns, selection_.window) -
+           timeline::clipped(pauses.since, selection_.window);
 }
 
 void RegionTimer::follow_nesting(const Event& event, Thread& thread, const Visitor& visit) {
-    for (const RegionInstance& instance : stacks_.feed(event)) {
+    for (const timeline::RegionInstance& instance : stacks_.feed(event)) {
         close(event.rank, event.thread, instance, visit);
     }
     if (stacks_.depth(stacks_.current(event.rank, event.thread)) == thread.depth) {
@@ -91,7 +92,7 @@ void RegionTimer::follow_nesting(const Event& event, Thread& thread, const Visit
     frame.values.clear();
 }
 
-void RegionTimer::close(std::int32_t rank, std::uint32_t number, RegionInstance instance,
+void RegionTimer::close(std::int32_t rank, std::uint32_t number, timeline::RegionInstance instance,
                         const Visitor& visit) {
     Thread& thread = threads_(rank, number);
     Frame& frame = thread.frames[--thread.depth];
@@ -102,7 +103,7 @@ void RegionTimer::close(std::int32_t rank, std::uint32_t number, RegionInstance 
     const std::int64_t paused_ns = paused_by(rank, instance.end_ns) - frame.at_begin.paused_ns;
     const std::int64_t flush_ns = thread.now.flush_ns - frame.at_begin.flush_ns;
     const std::int64_t span_ns =
-        clipped(instance.end_ns, window) - clipped(instance.begin_ns, window);
+        timeline::clipped(instance.end_ns, window) - timeline::clipped(instance.begin_ns, window);
     const std::int64_t time_ns = std::max(span_ns - paused_ns - flush_ns, frame.children_ns);
     const std::int64_t mpi_ns = std::min(thread.now.mpi_ns - frame.at_begin.mpi_ns, time_ns);
     if (thread.depth > 0) {
@@ -142,8 +143,8 @@ void RegionTimer::add_value(const Event& event, Thread& thread) {
 
 std::int64_t RegionTimer::recorded_ns(std::int32_t rank) const {
     const RankInfo& life = job_.ranks[rank];
-    return clipped(life.last_ns, selection_.window) - clipped(life.first_ns, selection_.window) -
-           paused_by(rank, life.last_ns);
+    return timeline::clipped(life.last_ns, selection_.window) -
+           timeline::clipped(life.first_ns, selection_.window) - paused_by(rank, life.last_ns);
 }
 
 std::vector<std::string> RegionTimer::notices() const {
@@ -161,4 +162,4 @@ std::vector<std::string> RegionTimer::notices() const {
     return sentences;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::regions

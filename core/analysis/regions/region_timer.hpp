@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "core/analysis/regions/region_stacks.hpp"
 #include "core/model/trace.hpp"
+#include "core/timeline/region_stacks.hpp"
 
-namespace mpitap {
+namespace mpitap::regions {
 
 struct NamedValue {
     std::int32_t name = absent;
@@ -22,7 +22,7 @@ struct NamedValue {
 struct TimedRegion {
     std::int32_t rank = 0;
     std::uint32_t thread = 0;
-    RegionInstance instance;
+    timeline::RegionInstance instance;
     std::int64_t time_ns = 0;
     std::int64_t children_ns = 0;
     std::int64_t mpi_ns = 0;  // its children's too
@@ -34,12 +34,12 @@ class RegionTimer {
 public:
     using Visitor = std::function<void(const TimedRegion&)>;
 
-    RegionTimer(const Job& job, const Selection& selection, MisnamedEnds misnamed = {});
+    RegionTimer(const Job& job, const Selection& selection, timeline::MisnamedEnds misnamed = {});
 
     /// Reads the trace, and visits each selected instance as it ends. Call it once.
     void run(const Trace& trace, const Visitor& visit);
 
-    [[nodiscard]] const RegionStacks& stacks() const { return stacks_; }
+    [[nodiscard]] const timeline::RegionStacks& stacks() const { return stacks_; }
     /// The rank's time within the window, up to its last sign of life and without its pauses.
     [[nodiscard]] std::int64_t recorded_ns(std::int32_t rank) const;
     /// One sentence for each kind of bad use.
@@ -71,19 +71,19 @@ private:
 
     void feed(const Event& event, const Visitor& visit);
     void follow_nesting(const Event& event, Thread& thread, const Visitor& visit);
-    void close(std::int32_t rank, std::uint32_t number, RegionInstance instance,
+    void close(std::int32_t rank, std::uint32_t number, timeline::RegionInstance instance,
                const Visitor& visit);
     void add_value(const Event& event, Thread& thread);
     [[nodiscard]] std::int64_t paused_by(std::int32_t rank, std::int64_t time_ns) const;
 
     const Job& job_;
     const Selection& selection_;
-    RegionStacks stacks_;
-    PerThread<Thread> threads_;
+    timeline::RegionStacks stacks_;
+    timeline::PerThread<Thread> threads_;
     std::vector<Pauses> pauses_;  // by rank
     // The name of the first value of each sort that was ignored.
     std::int32_t outside_regions_ = absent;
     std::int32_t not_finite_ = absent;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::regions

@@ -7,7 +7,7 @@
 #include "core/analysis/regions/region_profile.hpp"
 #include "core/support/units.hpp"
 
-namespace mpitap {
+namespace mpitap::regions {
 namespace {
 
 constexpr std::size_t most_rank_rows = 1U << 17;
@@ -212,4 +212,4 @@ Result regions_of(const Trace& trace, const Selection& selection, bool per_rank)
     return result;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::regions

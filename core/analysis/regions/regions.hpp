@@ -3,10 +3,10 @@
 
 #include <functional>
 
-#include "core/analysis/table.hpp"
 #include "core/model/trace.hpp"
+#include "core/tables/table.hpp"
 
-namespace mpitap {
+namespace mpitap::regions {
 
 /// The tables "regions", "rates", "counters" and "rank_regions", and for machine formats
 /// "region_statistics". Text has "rank_regions" only if it is short, or if `per_rank`.
@@ -17,4 +17,4 @@ Result regions_of(const Trace& trace, const Selection& selection = {}, bool per_
 std::vector<std::string> region_samples(const Trace& trace, const Selection& selection,
                                         const std::function<void(const Table&)>& visit);
 
-}  // namespace mpitap
+}  // namespace mpitap::regions

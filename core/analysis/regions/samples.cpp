@@ -4,7 +4,7 @@
 #include "core/analysis/regions/region_timer.hpp"
 #include "core/analysis/regions/regions.hpp"
 
-namespace mpitap {
+namespace mpitap::regions {
 namespace {
 
 constexpr std::size_t cells_per_table = 1U << 16;
@@ -70,7 +70,7 @@ std::vector<std::string> region_samples(const Trace& trace, const Selection& sel
             visit(table);
             table.rows.clear();
         }
-        const RegionInstance& instance = timed.instance;
+        const timeline::RegionInstance& instance = timed.instance;
         std::vector<Cell>& row = table.rows.emplace_back();
         row.reserve(table.columns.size());
         row = {timer.stacks().name(instance.region),
@@ -93,4 +93,4 @@ std::vector<std::string> region_samples(const Trace& trace, const Selection& sel
     return timer.notices();
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::regions

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "core/analysis/findings.hpp"
-#include "core/analysis/job_state.hpp"
-#include "core/analysis/traffic/latency_fit.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/findings.hpp"
+#include "core/tables/job_state.hpp"
+#include "core/tables/latency_fit.hpp"
 
-namespace mpitap {
+namespace mpitap::summary {
 namespace {
 
 constexpr std::size_t most_findings = 5;
@@ -20,7 +20,7 @@ constexpr double small_bytes = 1024;
 /// No network that runs MPI jobs is slower than this.
 constexpr TransferLine slowest_network{.latency_ns = 500'000, .ns_per_byte = 20};
 
-bool is_glaring(Spread::Number time_ns, const Efficiency& efficiency) {
+bool is_glaring(Spread::Number time_ns, const profile::Efficiency& efficiency) {
     return is_worth_fixing(rounded(time_ns), efficiency.elapsed_ns) &&
            time_ns >= glaring_share * efficiency.elapsed_ns;
 }
@@ -34,10 +34,10 @@ Spread::Number saved_by(const std::vector<Finding>& findings, std::string_view c
 }
 
 /// Where the other ranks spend most beyond the least: that is where they wait for the busiest.
-std::string site_of_most_waiting(const Job& job, const Profile& profile) {
-    const CallProfile* found = nullptr;
+std::string site_of_most_waiting(const Job& job, const profile::Profile& profile) {
+    const profile::CallProfile* found = nullptr;
     Spread::Number most = 0;
-    for (const CallProfile& site : profile.sites) {
+    for (const profile::CallProfile& site : profile.sites) {
         const Spread& time = site.statistics.exclusive_ns;
         const bool on_all = time.ranks() == profile.efficiency.outside_ns.ranks();
         const Spread::Number excess = time.total() - (on_all ? time.min() * time.ranks() : 0);
@@ -52,7 +52,7 @@ std::string site_of_most_waiting(const Job& job, const Profile& profile) {
 }
 
 /// Uneven work that is not already told as the cause of some waits.
-std::optional<Finding> imbalance(const Job& job, const Profile& profile,
+std::optional<Finding> imbalance(const Job& job, const profile::Profile& profile,
                                  const std::vector<Finding>& known) {
     const Spread& outside = profile.efficiency.outside_ns;
     if (!is_glaring(outside.max() - outside.mean() - saved_by(known, "waits"),
@@ -73,7 +73,7 @@ std::optional<Finding> imbalance(const Job& job, const Profile& profile,
 }
 
 /// Names what is costly about a site that is not known to wait for anybody.
-Finding costly_site(const Job& job, const CallProfile& site) {
+Finding costly_site(const Job& job, const profile::CallProfile& site) {
     const CallInfo& call = info(site.call);
     const Statistics& statistics = site.statistics;
     const auto calls = static_cast<double>(statistics.cycles.total());
@@ -131,15 +131,16 @@ std::optional<Finding> unfinished(const Job& job) {
 }
 
 /// Even the busiest rank is in MPI for a time. What no finding explains of it goes to the sites.
-void add_costly_sites(const Job& job, const Profile& profile, std::vector<Finding>& chosen) {
-    const Efficiency& efficiency = profile.efficiency;
+void add_costly_sites(const Job& job, const profile::Profile& profile,
+                      std::vector<Finding>& chosen) {
+    const profile::Efficiency& efficiency = profile.efficiency;
     Spread::Number left = std::min(efficiency.elapsed_ns - efficiency.outside_ns.max(),
                                    efficiency.mpi_ns.mean() - saved_by(chosen, "waits")) -
                           saved_by(chosen, "overlap");
     if (!is_glaring(left, efficiency)) {
         return;
     }
-    for (const CallProfile& site : profile.sites) {
+    for (const profile::CallProfile& site : profile.sites) {
         const Spread::Number saving =
             std::min(left, site.statistics.exclusive_ns.total() / efficiency.mpi_ns.ranks());
         if (site.is_start_or_end() || !is_worth_fixing(rounded(saving), efficiency.elapsed_ns)) {
@@ -163,7 +164,7 @@ void add_costly_sites(const Job& job, const Profile& profile, std::vector<Findin
 
 }  // namespace
 
-std::vector<Finding> top_findings(const Job& job, const Profile& profile,
+std::vector<Finding> top_findings(const Job& job, const profile::Profile& profile,
                                   std::vector<Finding> others) {
     std::vector<Finding> chosen = std::move(others);
     const std::optional<Finding> not_finished = unfinished(job);
@@ -182,4 +183,4 @@ std::vector<Finding> top_findings(const Job& job, const Profile& profile,
     return chosen;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::summary

@@ -5,11 +5,11 @@
 
 #include "core/analysis/profile/profile.hpp"
 
-namespace mpitap {
+namespace mpitap::summary {
 
 /// At most five, those that could save most first, each with another cause. `others` are the
 /// findings of the waits and overlap analyses; the profile explains what they leave unexplained.
-std::vector<Finding> top_findings(const Job& job, const Profile& profile,
+std::vector<Finding> top_findings(const Job& job, const profile::Profile& profile,
                                   std::vector<Finding> others);
 
-}  // namespace mpitap
+}  // namespace mpitap::summary

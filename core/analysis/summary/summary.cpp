@@ -4,29 +4,29 @@
 
 #include <algorithm>
 
-#include "core/analysis/findings.hpp"
-#include "core/analysis/job_state.hpp"
 #include "core/analysis/overlap/overlap.hpp"
 #include "core/analysis/profile/tables.hpp"
 #include "core/analysis/summary/findings.hpp"
 #include "core/analysis/waits/waits.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/findings.hpp"
+#include "core/tables/job_state.hpp"
 
-namespace mpitap {
+namespace mpitap::summary {
 namespace {
 
 /// With no findings, a run at least this efficient is healthy.
 constexpr double healthy_efficiency = 0.8;
 
-Spread::Number longest_in(const Profile& profile, Kind kind) {
+Spread::Number longest_in(const profile::Profile& profile, Kind kind) {
     Spread::Number longest = 0;
-    for (const CallProfile& call : profile.calls) {
+    for (const profile::CallProfile& call : profile.calls) {
         longest += info(call.call).kind == kind ? call.statistics.total_ns.max() : 0;
     }
     return longest;
 }
 
-std::string describe_time(const Profile& profile) {
+std::string describe_time(const profile::Profile& profile) {
     const Spread::Number init = longest_in(profile, Kind::init);
     const Spread::Number finalize = longest_in(profile, Kind::finalize);
     std::string text = readable_duration(profile.elapsed_ns);
@@ -40,9 +40,9 @@ std::string describe_time(const Profile& profile) {
     return text;
 }
 
-Table job_table(const Job& job, const Profile& profile) {
+Table job_table(const Job& job, const profile::Profile& profile) {
     std::int64_t calls = 0;
-    for (const CallProfile& call : profile.calls) {
+    for (const profile::CallProfile& call : profile.calls) {
         calls += rounded(call.statistics.cycles.total());
     }
     const std::string description = fmt::format(
@@ -68,8 +68,8 @@ Table job_table(const Job& job, const Profile& profile) {
             .layout = Layout::fields};
 }
 
-std::string without_findings(const Job& job, const Profile& profile) {
-    const Efficiency& efficiency = profile.efficiency;
+std::string without_findings(const Job& job, const profile::Profile& profile) {
+    const profile::Efficiency& efficiency = profile.efficiency;
     if (efficiency.outside_ns.ranks() == 0 || profile.calls.empty() ||
         profile.calls.front().is_start_or_end()) {
         return "None: no MPI call between init and finalize was recorded here.";
@@ -86,15 +86,15 @@ std::string without_findings(const Job& job, const Profile& profile) {
     }
     const bool paused =
         std::any_of(profile.ranks.begin(), profile.ranks.end(),
-                    [](const RankProfile& rank) { return rank.time.paused_ns > 0; });
+                    [](const profile::RankProfile& rank) { return rank.time.paused_ns > 0; });
     return !paused && missing_notices(job).empty()
                ? "This run is healthy: no wait or transfer costs enough to be worth fixing."
                : "What was recorded is healthy: no wait or transfer costs enough to be worth "
                  "fixing.";
 }
 
-Table findings_table(const Job& job, const Profile& profile, const std::vector<Finding>& findings,
-                     const std::string& arguments) {
+Table findings_table(const Job& job, const profile::Profile& profile,
+                     const std::vector<Finding>& findings, const std::string& arguments) {
     Table table{.key = "findings",
                 .title = "Findings",
                 .columns = {{"kind", ""},
@@ -126,31 +126,32 @@ Table findings_table(const Job& job, const Profile& profile, const std::vector<F
 
 }  // namespace
 
-Result summary_of(const Job& job, const Profile& profile, const std::vector<Finding>& findings,
-                  const std::string& arguments) {
-    Result result{profile_tables(job, profile), profile.notices};
+Result summary_of(const Job& job, const profile::Profile& profile,
+                  const std::vector<Finding>& findings, const std::string& arguments) {
+    Result result{profile::profile_tables(job, profile), profile.notices};
     for (Table& table : result.tables) {
         // Many findings take most of the screen.
         table.screen_rows = findings.size() > 2 ? 2 : table.screen_rows;
     }
     result.tables.insert(result.tables.begin(),
-                         {job_table(job, profile), efficiency_table(profile.efficiency),
+                         {job_table(job, profile), profile::efficiency_table(profile.efficiency),
                           findings_table(job, profile, findings, arguments)});
     return result;
 }
 
 Result summarize(const Trace& trace, const Selection& selection, const std::string& arguments) {
     const Job& job = trace.job();
-    Profiler profiler(job, selection);
-    Waits waits(job, selection);
-    Overlap overlap(job, selection);
-    analyse(trace, selection, std::array<Analysis*, 3>{&profiler, &waits, &overlap});
+    profile::Profiler profiler(job, selection);
+    waits::Waits waits(job, selection);
+    overlap::Overlap overlap(job, selection);
+    analysis::analyse(trace, selection,
+                      std::array<analysis::Analysis*, 3>{&profiler, &waits, &overlap});
     std::vector<Finding> findings = waits.findings();
     for (Finding& finding : overlap.findings()) {
         findings.push_back(std::move(finding));
     }
-    const Profile& profile = profiler.profile();
+    const profile::Profile& profile = profiler.profile();
     return summary_of(job, profile, top_findings(job, profile, std::move(findings)), arguments);
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::summary

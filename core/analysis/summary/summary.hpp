@@ -6,15 +6,15 @@
 
 #include "core/analysis/profile/profile.hpp"
 
-namespace mpitap {
+namespace mpitap::summary {
 
 /// The tables "job", "efficiency" and "findings", then the profile_tables(). `findings` are the
 /// top_findings(), and `arguments` follows each suggested command: the trace, quoted for a shell.
-Result summary_of(const Job& job, const Profile& profile, const std::vector<Finding>& findings,
-                  const std::string& arguments);
+Result summary_of(const Job& job, const profile::Profile& profile,
+                  const std::vector<Finding>& findings, const std::string& arguments);
 
 /// Runs the analyses that the summary rests on, in one pass.
 Result summarize(const Trace& trace, const Selection& selection = {},
                  const std::string& arguments = "TRACE");
 
-}  // namespace mpitap
+}  // namespace mpitap::summary

@@ -4,20 +4,20 @@
 
 #include <algorithm>
 
-#include "core/analysis/findings.hpp"
-#include "core/analysis/profile/statistics.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/findings.hpp"
+#include "core/tables/statistics.hpp"
 
-namespace mpitap {
+namespace mpitap::traffic {
 namespace {
 
-const char* reason_for(Match match) {
+const char* reason_for(matching::Match match) {
     switch (match) {
-        case Match::unmatched:
+        case matching::Match::unmatched:
             return "no partner";
-        case Match::unrecorded:
+        case matching::Match::unrecorded:
             return "not recorded";
-        case Match::overflow:
+        case matching::Match::overflow:
             return "too many open";
         default:
             return "ambiguous";
@@ -41,17 +41,17 @@ void append_speed(std::vector<Cell>& row, const std::optional<LatencyFit::Typica
 
 }  // namespace
 
-void Messages::add(Operations operations) {
-    for (const Operation* operation : operations) {
-        if (operation->side == Side::send && operation->posting.selected &&
-            operation->closing != Closing::cancelled) {
+void Messages::add(matching::Operations operations) {
+    for (const matching::Operation* operation : operations) {
+        if (operation->side == matching::Side::send && operation->posting.selected &&
+            operation->closing != matching::Closing::cancelled) {
             add_send(*operation);
         }
     }
     add_transfer(operations);
 }
 
-void Messages::add_send(const Operation& send) {
+void Messages::add_send(const matching::Operation& send) {
     const std::int64_t bytes = std::max<std::int64_t>(send.bytes, 0);
     const auto add_to = [&](Volume& volume) {
         volume = {volume.messages + 1, volume.bytes + bytes};
@@ -68,7 +68,7 @@ void Messages::add_send(const Operation& send) {
     }
 }
 
-void Messages::add_transfer(Operations operations) {
+void Messages::add_transfer(matching::Operations operations) {
     const std::optional<Transfer> transfer = timed_transfer(operations);
     if (transfer && transfer->receive->completion.selected) {
         const bool is_local =
@@ -78,7 +78,7 @@ void Messages::add_transfer(Operations operations) {
     }
 }
 
-void Messages::add_unmatched(const Operation& operation) {
+void Messages::add_unmatched(const matching::Operation& operation) {
     if (!operation.posting.selected) {
         return;
     }
@@ -214,7 +214,7 @@ Table Messages::unmatched_table() const {
     for (const auto& [key, sum] : unmatched_) {
         const auto [match, site, call, side] = key;
         table.rows.push_back({text_cell(job_.sites[site].location), std::string(info(call).name),
-                              std::string(side == Side::send ? "send" : "receive"),
+                              std::string(side == matching::Side::send ? "send" : "receive"),
                               std::string(reason_for(match)), sum.volume.messages, sum.volume.bytes,
                               std::int64_t{sum.rank}, number_or_any(sum.peer),
                               number_or_any(sum.tag), sum.time_ns});
@@ -237,4 +237,4 @@ std::vector<std::string> Messages::notices() const {
     return sentences;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::traffic

@@ -8,13 +8,13 @@
 #include <tuple>
 #include <vector>
 
-#include "core/analysis/matching/operation.hpp"
-#include "core/analysis/table.hpp"
-#include "core/analysis/traffic/latency_fit.hpp"
+#include "core/matching/operation.hpp"
 #include "core/model/job.hpp"
 #include "core/support/hash.hpp"
+#include "core/tables/latency_fit.hpp"
+#include "core/tables/table.hpp"
 
-namespace mpitap {
+namespace mpitap::traffic {
 
 struct Volume {
     std::int64_t messages = 0;
@@ -36,8 +36,8 @@ public:
     explicit Messages(const Job& job) : job_(job) {}
 
     /// What one call completed.
-    void add(Operations operations);
-    void add_unmatched(const Operation& operation);
+    void add(matching::Operations operations);
+    void add_unmatched(const matching::Operation& operation);
 
     [[nodiscard]] Volume total() const;
     /// The largest first.
@@ -60,8 +60,8 @@ private:
         std::int32_t tag = absent;
     };
 
-    void add_send(const Operation& send);
-    void add_transfer(Operations operations);
+    void add_send(const matching::Operation& send);
+    void add_transfer(matching::Operations operations);
 
     const Job& job_;
     tsl::robin_map<std::uint64_t, Volume, IntegerHash> pairs_;
@@ -69,7 +69,8 @@ private:
     std::array<Volume, size_classes> sizes_{};
     LatencyFit within_hosts_;
     LatencyFit between_hosts_;
-    std::map<std::tuple<Match, std::uint32_t, Call, Side>, Unmatched> unmatched_;  // by site
+    std::map<std::tuple<matching::Match, std::uint32_t, Call, matching::Side>, Unmatched>
+        unmatched_;  // by site
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::traffic

@@ -4,12 +4,12 @@
 #include <map>
 
 #include "core/analysis/by_rank.hpp"
-#include "core/analysis/per_thread.hpp"
-#include "core/analysis/profile/duration.hpp"
 #include "core/analysis/traffic/routes.hpp"
 #include "core/support/sorting.hpp"
+#include "core/timeline/duration.hpp"
+#include "core/timeline/per_thread.hpp"
 
-namespace mpitap {
+namespace mpitap::traffic {
 namespace {
 
 /// The routes that one thread keeps, so that a wide job's fit in memory.
@@ -75,7 +75,8 @@ public:
             return;
         }
         Routes& routes = threads_(event.rank, event.thread);
-        routes.add_call(head, known_end(head, job_), head.is(flags::folded) ? head.inside() : 0);
+        routes.add_call(head, timeline::known_end(head, job_),
+                        head.is(flags::folded) ? head.inside() : 0);
         const bool selected = window_.overlaps(head) && !head.is(flags::outside_region);
         if (selected && !call.is_persistent() && head.failure == Failure::none) {
             add_posting(routes, head, head.start);
@@ -198,7 +199,7 @@ private:
     const Job& job_;
     Window window_;
     std::size_t capacity_;
-    PerThread<Routes> threads_;
+    timeline::PerThread<Routes> threads_;
     std::map<std::pair<std::int32_t, std::uint32_t>, std::vector<std::int32_t>> neighbours_;
     std::map<std::uint32_t, SiteOfJob> sites_;
     std::vector<Link> links_;
@@ -215,7 +216,7 @@ std::int64_t median_of(std::vector<std::int64_t> values) {
 
 Pattern find_pattern(const Trace& trace, const Selection& selection) {
     PatternFinder finder(trace.job(), selection.window);
-    read_by_rank(trace, {0, selection.window.to_ns}, [&](std::span<const Event> events) {
+    analysis::read_by_rank(trace, {0, selection.window.to_ns}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             finder.feed(event);
         }
@@ -223,4 +224,4 @@ Pattern find_pattern(const Trace& trace, const Selection& selection) {
     return finder.finish();
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::traffic

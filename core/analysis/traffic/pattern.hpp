@@ -7,7 +7,7 @@
 #include "core/analysis/traffic/process_grid.hpp"
 #include "core/model/trace.hpp"
 
-namespace mpitap {
+namespace mpitap::traffic {
 
 /// The sites that send equally often to fixed partners. Counts are those of the median rank.
 struct Exchange {
@@ -53,4 +53,4 @@ Pattern find_pattern(const Trace& trace, const Selection& selection);
 /// The middle value; of two, the larger. There must be some.
 std::int64_t median_of(std::vector<std::int64_t> values);
 
-}  // namespace mpitap
+}  // namespace mpitap::traffic

@@ -5,7 +5,7 @@
 
 #include "core/support/sorting.hpp"
 
-namespace mpitap {
+namespace mpitap::traffic {
 namespace {
 
 constexpr std::size_t most_dimensions = 4;
@@ -113,4 +113,4 @@ std::optional<std::int32_t> find_hub(std::span<const Link> all_links) {
     return std::nullopt;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::traffic

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-namespace mpitap {
+namespace mpitap::traffic {
 
 /// Two ranks that exchange messages, in either direction.
 using Link = std::pair<std::int32_t, std::int32_t>;
@@ -25,4 +25,4 @@ std::optional<ProcessGrid> find_grid(std::span<const Link> links);
 /// The one rank that is in every link, if it has several partners.
 std::optional<std::int32_t> find_hub(std::span<const Link> links);
 
-}  // namespace mpitap
+}  // namespace mpitap::traffic

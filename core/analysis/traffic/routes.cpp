@@ -6,7 +6,7 @@
 #include <map>
 #include <optional>
 
-namespace mpitap {
+namespace mpitap::traffic {
 namespace {
 
 constexpr std::int64_t least_exchanges = 3;
@@ -180,4 +180,4 @@ std::vector<RegularSite> Routes::regular_sites() const {
     return sites;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::traffic

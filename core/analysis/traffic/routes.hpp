@@ -11,7 +11,7 @@
 #include "core/model/record.hpp"
 #include "core/support/hash.hpp"
 
-namespace mpitap {
+namespace mpitap::traffic {
 
 /// The sends of one site to one partner. For a neighbourhood collective, `partner` is the
 /// communicator.
@@ -66,4 +66,4 @@ private:
     std::uint32_t completions_ = 0;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::traffic

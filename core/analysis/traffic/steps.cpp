@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "core/analysis/profile/duration.hpp"
+#include "core/timeline/duration.hpp"
 
-namespace mpitap {
+namespace mpitap::traffic {
 namespace {
 
 /// A barrier that is made only once is enough, and so are two other such collectives.
 constexpr int signs_for_setup = 2;
 
-ReductionSite& site_of(const Operation& operation, std::vector<ReductionSite>& sites) {
+ReductionSite& site_of(const matching::Operation& operation, std::vector<ReductionSite>& sites) {
     const auto place = std::find_if(sites.begin(), sites.end(), [&](const ReductionSite& site) {
         return site.site == operation.site && site.call == operation.call;
     });
@@ -43,20 +43,20 @@ StepSplitter::StepSplitter(const Job& job, const Selection& selection, const Pat
 }
 
 /// Calls of set-up and of the end are not made on both sides of the loop's middle.
-bool StepSplitter::is_exchange(const Rank& rank, const Operation& operation) const {
+bool StepSplitter::is_exchange(const Rank& rank, const matching::Operation& operation) const {
     const CallInfo& call = info(operation.call);
     const SiteUse& use = sites_[operation.site];
     return (call.is_point_to_point() || call.is_neighborhood()) && use.first_ns <= rank.middle_ns &&
            use.last_ns >= rank.middle_ns;
 }
 
-bool StepSplitter::is_global_reduction(const Operation& operation) const {
+bool StepSplitter::is_global_reduction(const matching::Operation& operation) const {
     const Kind kind = info(operation.call).kind;
     return (kind == Kind::all_reduce || kind == Kind::reduce || kind == Kind::reduce_scatter) &&
            operation.comm != no_comm && job_.comms[operation.comm].members.size() >= global_size_;
 }
 
-void StepSplitter::feed(const Step& step) {
+void StepSplitter::feed(const matching::Step& step) {
     const Event& event = step.event;
     const Record& head = *event.head;
     Rank& rank = ranks_[event.rank];
@@ -71,8 +71,8 @@ void StepSplitter::feed(const Step& step) {
         rank.open_requests = 0;
         return;
     }
-    const std::int64_t time_ns = cost_of(head, job_, window_).time_ns;
-    const std::int64_t start = std::max(clipped(head.start, window_), rank.left_mpi_ns);
+    const std::int64_t time_ns = timeline::cost_of(head, job_, window_).time_ns;
+    const std::int64_t start = std::max(timeline::clipped(head.start, window_), rank.left_mpi_ns);
     rank.left_mpi_ns = start + time_ns;  // as if the polls of a run came first
     if (!info(head.call).is_mpi()) {
         return;
@@ -83,10 +83,10 @@ void StepSplitter::feed(const Step& step) {
     if (step.selected && rank.phase == Phase::in_loop) {
         add_call(rank, step, time_ns);
     }
-    const auto exchanges_in = [&](Operations operations) {
-        return std::count_if(operations.begin(), operations.end(), [&](const Operation* operation) {
-            return is_exchange(rank, *operation);
-        });
+    const auto exchanges_in = [&](matching::Operations operations) {
+        return std::count_if(
+            operations.begin(), operations.end(),
+            [&](const matching::Operation* operation) { return is_exchange(rank, *operation); });
     };
     rank.open_requests = std::max<std::int64_t>(
         rank.open_requests + exchanges_in(step.posted) - exchanges_in(step.completed), 0);
@@ -97,7 +97,7 @@ void StepSplitter::add_outside(Rank& rank, const Event& event) {
     if (region_) {
         region_->feed(event);
     }
-    const std::int64_t now = std::max(clipped(event->start, window_), rank.left_mpi_ns);
+    const std::int64_t now = std::max(timeline::clipped(event->start, window_), rank.left_mpi_ns);
     if (rank.phase == Phase::in_loop && in_region && !rank.paused) {
         const auto part = rank.open_requests > 0 ? step_part::compute : step_part::remainder;
         rank.result.parts_ns[part] += now - rank.left_mpi_ns;
@@ -106,7 +106,7 @@ void StepSplitter::add_outside(Rank& rank, const Event& event) {
 }
 
 /// The loop runs from the first exchange after the set-up to the first call that is new.
-void StepSplitter::follow_loop(Rank& rank, const Step& step) const {
+void StepSplitter::follow_loop(Rank& rank, const matching::Step& step) const {
     const Record& head = *step.event.head;
     const CallInfo& call = info(head.call);
     const Loop& loop = rank.loop;
@@ -129,20 +129,21 @@ void StepSplitter::follow_loop(Rank& rank, const Step& step) const {
             rank.phase = Phase::before_loop;
         }
     }
-    for (const Operation* operation : step.posted) {
-        const bool to_partner = operation->side == Side::send ? operation->peer == loop.partner
-                                                              : operation->side == Side::collective;
+    for (const matching::Operation* operation : step.posted) {
+        const bool to_partner = operation->side == matching::Side::send
+                                    ? operation->peer == loop.partner
+                                    : operation->side == matching::Side::collective;
         rank.marker_sends += operation->site == loop.site && to_partner ? 1 : 0;
         rank.phase = is_exchange(rank, *operation) ? Phase::in_loop : rank.phase;
     }
 }
 
-void StepSplitter::add_call(Rank& rank, const Step& step, std::int64_t time_ns) const {
+void StepSplitter::add_call(Rank& rank, const matching::Step& step, std::int64_t time_ns) const {
     step_part::Part part = step_part::other_mpi;
-    const Operation* reduction = nullptr;
+    const matching::Operation* reduction = nullptr;
     // A call that both posts and completes is blocking, so it waits.
-    for (const Operations operations : {step.posted, step.polled, step.completed}) {
-        for (const Operation* operation : operations) {
+    for (const matching::Operations operations : {step.posted, step.polled, step.completed}) {
+        for (const matching::Operation* operation : operations) {
             if (is_exchange(rank, *operation)) {
                 const bool only_posts = step.polled.empty() && step.completed.empty();
                 part = only_posts ? step_part::update : step_part::wait;
@@ -152,7 +153,7 @@ void StepSplitter::add_call(Rank& rank, const Step& step, std::int64_t time_ns) 
         }
     }
     if (reduction != nullptr) {
-        for (const Operation* operation : step.posted) {
+        for (const matching::Operation* operation : step.posted) {
             if (is_global_reduction(*operation)) {
                 ReductionSite& site = site_of(*operation, rank.result.reductions);
                 ++site.calls;
@@ -177,4 +178,4 @@ std::vector<RankSteps> StepSplitter::ranks() const {
     return results;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::traffic

@@ -5,11 +5,11 @@
 #include <optional>
 #include <vector>
 
-#include "core/analysis/matching/operation.hpp"
-#include "core/analysis/regions/views.hpp"
 #include "core/analysis/traffic/pattern.hpp"
+#include "core/matching/operation.hpp"
+#include "core/timeline/views.hpp"
 
-namespace mpitap {
+namespace mpitap::traffic {
 
 namespace step_part {
 enum Part : std::uint8_t { update, compute, wait, remainder, reductions, other_mpi, count };
@@ -35,7 +35,7 @@ class StepSplitter {
 public:
     StepSplitter(const Job& job, const Selection& selection, const Pattern& pattern);
 
-    void feed(const Step& step);
+    void feed(const matching::Step& step);
     /// Of the selected ranks.
     [[nodiscard]] std::vector<RankSteps> ranks() const;
 
@@ -54,18 +54,18 @@ private:
         RankSteps result;
     };
 
-    [[nodiscard]] bool is_exchange(const Rank& rank, const Operation& operation) const;
-    [[nodiscard]] bool is_global_reduction(const Operation& operation) const;
+    [[nodiscard]] bool is_exchange(const Rank& rank, const matching::Operation& operation) const;
+    [[nodiscard]] bool is_global_reduction(const matching::Operation& operation) const;
     void add_outside(Rank& rank, const Event& event);
-    void follow_loop(Rank& rank, const Step& step) const;
-    void add_call(Rank& rank, const Step& step, std::int64_t time_ns) const;
+    void follow_loop(Rank& rank, const matching::Step& step) const;
+    void add_call(Rank& rank, const matching::Step& step, std::int64_t time_ns) const;
 
     const Job& job_;
     Window window_;
     const std::vector<SiteUse>& sites_;
-    std::optional<RegionFilter> region_;
+    std::optional<timeline::RegionFilter> region_;
     std::vector<Rank> ranks_;
     std::int32_t global_size_ = 0;  // a communicator this large is global
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::traffic

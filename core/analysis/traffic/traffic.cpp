@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/analysis/findings.hpp"
-#include "core/analysis/profile/statistics.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/findings.hpp"
+#include "core/tables/statistics.hpp"
 
-namespace mpitap {
+namespace mpitap::traffic {
 namespace {
 
 constexpr std::array<const char*, step_part::count> part_keys{
@@ -88,12 +88,12 @@ std::pair<std::string, std::string> describe(const Pattern& pattern) {
                                                      : "with partners that form no grid")};
 }
 
-std::int64_t not_matched(const MatchCounts::Tally& tally) {
+std::int64_t not_matched(const matching::MatchCounts::Tally& tally) {
     return static_cast<std::int64_t>(tally.unmatched + tally.unrecorded + tally.ambiguous +
                                      tally.overflow);
 }
 
-std::string describe(const Messages& messages, const MatchCounts& counts) {
+std::string describe(const Messages& messages, const matching::MatchCounts& counts) {
     const Volume total = messages.total();
     const std::int64_t sends = not_matched(counts.sends);
     const std::int64_t receives = not_matched(counts.receives);
@@ -128,7 +128,7 @@ Cell describe_steps(const Steps& steps) {
 }
 
 Table overview_table(const Pattern& pattern, const Steps& steps, const Messages& messages,
-                     const MatchCounts& counts) {
+                     const matching::MatchCounts& counts) {
     const auto [name, description] = describe(pattern);
     return {.key = "pattern",
             .title = "",
@@ -272,8 +272,8 @@ Result Traffic::result() const {
 
 Result traffic_of(const Trace& trace, const Selection& selection) {
     Traffic traffic(trace, selection);
-    analyse(trace, selection, traffic);
+    analysis::analyse(trace, selection, traffic);
     return traffic.result();
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::traffic

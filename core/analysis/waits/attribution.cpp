@@ -17,7 +17,7 @@ void Notes::clear() {
 }
 
 Attribution::Attribution(const Job& job, const Selection& selection)
-    : timelines_(job, selection), is_wide_(is_wide(job)) {}
+    : timelines_(job, selection), is_wide_(analysis::is_wide(job)) {}
 
 void Attribution::follow(const Notes& notes) {
     if (!notes.posted.empty()) {

@@ -9,7 +9,7 @@ bool is_region_edge(Call call) { return call == Call::region_begin || call == Ca
 
 /// A stretch that a region's begin or end bounds is known by its region alone.
 bool is_whole_region(const Code& code) {
-    return code.region != no_region &&
+    return code.region != timeline::no_region &&
            (is_region_edge(code.from_call) || is_region_edge(code.to_call));
 }
 
@@ -79,7 +79,7 @@ std::string CodeBook::label(CodeId id) const {
         case Activity::computing:
             break;
     }
-    if (code.region == no_region) {
+    if (code.region == timeline::no_region) {
         return fmt::format("{} -> {}", from, to);
     }
     return is_whole_region(code) ? region(id) : fmt::format("{}: {} -> {}", region(id), from, to);
@@ -91,7 +91,8 @@ std::string CodeBook::phrase(CodeId id) const {
         return "running the region " + region(id);
     }
     const std::string to = place(code.to_site, code.to_call);
-    const std::string within = code.region == no_region ? "" : ", in the region " + region(id);
+    const std::string within =
+        code.region == timeline::no_region ? "" : ", in the region " + region(id);
     switch (code.activity) {
         case Activity::computing:
             if (code.from_site == code.to_site && code.to_site != no_site) {

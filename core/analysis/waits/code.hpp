@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/analysis/regions/region_stacks.hpp"
 #include "core/support/hash.hpp"
+#include "core/timeline/region_stacks.hpp"
 
 namespace mpitap::waits {
 
@@ -26,13 +26,13 @@ struct Code {
     std::uint32_t to_site = no_site;
     Call from_call = Call::flush;
     Call to_call = Call::flush;
-    std::uint16_t region = no_region;
+    std::uint16_t region = timeline::no_region;
     Activity activity = Activity::computing;
 
     bool operator==(const Code&) const = default;
 };
 
-static_assert(most_regions <= 1U << 16U);
+static_assert(timeline::most_regions <= 1U << 16U);
 
 using CodeId = std::uint32_t;
 inline constexpr CodeId unknown_code = 0;
@@ -59,7 +59,8 @@ public:
         CodeId stretch = 0;
     };
 
-    CodeBook(const Job& job, const RegionStacks& regions) : job_(job), regions_(regions) {}
+    CodeBook(const Job& job, const timeline::RegionStacks& regions)
+        : job_(job), regions_(regions) {}
 
     Ids ids_of(const Code& stretch) {
         const auto found = known_.find(stretch);
@@ -89,7 +90,7 @@ private:
     [[nodiscard]] std::string place(std::uint32_t site, Call call) const;
 
     const Job& job_;
-    const RegionStacks& regions_;
+    const timeline::RegionStacks& regions_;
     tsl::robin_map<Code, Ids, CodeHash> known_;
     tsl::robin_map<Code, CodeId, CodeHash> ids_;
     std::vector<Code> codes_{Code{.activity = Activity::lost}};

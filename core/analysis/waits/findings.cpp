@@ -1,5 +1,5 @@
 // Which waits are worth a sentence: those that one stretch of code causes, beyond chance.
-#include "core/analysis/findings.hpp"
+#include "core/tables/findings.hpp"
 
 #include <fmt/core.h>
 
@@ -7,9 +7,9 @@
 #include <map>
 #include <tuple>
 
-#include "core/analysis/job_state.hpp"
 #include "core/analysis/waits/report.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/job_state.hpp"
 
 namespace mpitap::waits {
 namespace {
@@ -80,14 +80,14 @@ RankList foremost(const std::map<std::int32_t, std::int64_t>& times) {
     return ranks;
 }
 
-std::string advice_for(WaitKind kind, const Code& code) {
+std::string advice_for(timeline::WaitKind kind, const Code& code) {
     if (code.activity == Activity::in_call) {
         return "Share that input and output among the ranks, or overlap it with work.";
     }
     switch (kind) {
-        case WaitKind::late_sender:
+        case timeline::WaitKind::late_sender:
             return "Send before that work, or spread it more evenly.";
-        case WaitKind::late_receiver:
+        case timeline::WaitKind::late_receiver:
             return "Post the receive before that work, or spread it more evenly.";
         default:
             return "Spread that work more evenly.";

@@ -1,6 +1,6 @@
 #include "core/analysis/waits/history.hpp"
 
-#include "core/analysis/profile/duration.hpp"
+#include "core/timeline/duration.hpp"
 
 namespace mpitap::waits {
 namespace {
@@ -15,7 +15,7 @@ constexpr int most_blame_steps = 64;
 std::int64_t resolution_of(const Job& job, Window window) {
     const auto ranks = std::max<std::int64_t>(std::ssize(job.ranks), 1);
     const std::int64_t steps = std::clamp<std::int64_t>((1 << 21) / ranks, 128, 2048);
-    return (clipped(job.duration_ns, window) - window.from_ns) / steps;
+    return (timeline::clipped(job.duration_ns, window) - window.from_ns) / steps;
 }
 
 bool is_link(const Leg* leg) { return leg != nullptr && leg->children == 1 && leg->holders == 0; }
@@ -119,12 +119,12 @@ void History::add_to(Path& path, const Leg& leg) const {
         path.add(*summaries_[leg.summary]);
         return;
     }
-    const std::int64_t call_end = clipped(leg.call_end, window_);
+    const std::int64_t call_end = timeline::clipped(leg.call_end, window_);
     if (leg.call_selected) {
-        path.add({leg.rank, leg.codes.call}, clipped(leg.path_start, window_), call_end);
+        path.add({leg.rank, leg.codes.call}, timeline::clipped(leg.path_start, window_), call_end);
     }
     if (leg.stretch_selected) {
-        path.add({leg.rank, leg.codes.stretch}, call_end, clipped(leg.end, window_));
+        path.add({leg.rank, leg.codes.stretch}, call_end, timeline::clipped(leg.end, window_));
     }
 }
 

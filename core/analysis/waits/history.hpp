@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/analysis/matching/pool.hpp"
 #include "core/analysis/waits/path.hpp"
+#include "core/matching/pool.hpp"
 #include "core/model/trace.hpp"
 
 namespace mpitap::waits {
@@ -125,7 +125,7 @@ private:
 
     Window window_;
     std::int64_t resolution_ns_;
-    Pool<Leg> legs_;
+    matching::Pool<Leg> legs_;
     std::size_t tidy_at_;
     std::vector<std::unique_ptr<Path>> summaries_{1};
     std::vector<std::uint32_t> free_summaries_;

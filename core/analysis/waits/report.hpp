@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "core/analysis/table.hpp"
 #include "core/analysis/waits/path.hpp"
 #include "core/analysis/waits/totals.hpp"
+#include "core/tables/table.hpp"
 
 namespace mpitap::waits {
 

@@ -2,11 +2,11 @@
 
 #include <map>
 
-#include "core/analysis/findings.hpp"
-#include "core/analysis/job_state.hpp"
-#include "core/analysis/profile/statistics.hpp"
 #include "core/analysis/waits/report.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/findings.hpp"
+#include "core/tables/job_state.hpp"
+#include "core/tables/statistics.hpp"
 
 namespace mpitap::waits {
 namespace {

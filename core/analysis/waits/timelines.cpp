@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "core/analysis/waits/wait_state.hpp"
+#include "core/timeline/wait_state.hpp"
 
 namespace mpitap::waits {
 Timelines::Timelines(const Job& job, const Selection& selection)
     : job_(job),
-      lines_(site_groups(job)),
+      lines_(timeline::site_groups(job)),
       regions_(job),
       codes_(job, regions_),
       history_(job, selection.window),
@@ -39,8 +39,8 @@ Timelines::Cut Timelines::feed(const Event& event) {
     thread.stretch.to_call = event->call;
     close_head(thread, start);
 
-    Cut cut{thread.head,
-            history_.follow(thread.head, event.rank, start, call_end_of(*event.head, start))};
+    Cut cut{thread.head, history_.follow(thread.head, event.rank, start,
+                                         timeline::call_end_of(*event.head, start))};
     thread.head = cut.call;
     thread.blocked = !event->returned();
     thread.stretch.activity = Activity::computing;
@@ -72,7 +72,7 @@ inline void Timelines::close_head(Thread& thread, std::int64_t end) {
     const Rank& rank = ranks_[head.rank];
     if (thread.pauses != rank.pauses || thread.pauses % 2 == 1) {
         thread.stretch.activity = Activity::paused;
-    } else if (rank.has_gaps && has_gap(job_.ranks[head.rank], head.call_end, end)) {
+    } else if (rank.has_gaps && timeline::has_gap(job_.ranks[head.rank], head.call_end, end)) {
         thread.stretch.activity = Activity::lost;
     }
     CodeBook::Ids ids = codes_.ids_of(thread.stretch);

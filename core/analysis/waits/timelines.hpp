@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "core/analysis/per_thread.hpp"
-#include "core/analysis/regions/views.hpp"
 #include "core/analysis/waits/history.hpp"
+#include "core/timeline/per_thread.hpp"
+#include "core/timeline/views.hpp"
 
 namespace mpitap::waits {
 
@@ -53,11 +53,11 @@ private:
 
     const Job& job_;
     std::vector<std::uint32_t> lines_;
-    RegionStacks regions_;
-    std::optional<RegionFilter> filter_;
+    timeline::RegionStacks regions_;
+    std::optional<timeline::RegionFilter> filter_;
     CodeBook codes_;
     History history_;
-    PerThread<Thread> threads_;
+    timeline::PerThread<Thread> threads_;
     std::vector<Rank> ranks_;
 };
 

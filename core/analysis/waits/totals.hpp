@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/analysis/waits/code.hpp"
-#include "core/analysis/waits/wait_state.hpp"
+#include "core/timeline/wait_state.hpp"
 
 namespace mpitap::waits {
 
@@ -16,7 +16,7 @@ namespace mpitap::waits {
 struct WaitPlace {
     std::uint32_t site = no_site;
     Call call = Call::flush;
-    WaitKind kind = WaitKind::late_sender;
+    timeline::WaitKind kind = timeline::WaitKind::late_sender;
 
     // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the defaulted comparison
     auto operator<=>(const WaitPlace&) const = default;

@@ -4,7 +4,7 @@
 
 #include "core/analysis/waits/report.hpp"
 
-namespace mpitap {
+namespace mpitap::waits {
 
 namespace {
 
@@ -13,16 +13,14 @@ constexpr std::size_t steps_at_once = std::size_t{1} << 14U;
 
 }  // namespace
 
-using waits::Notes;
-
 Waits::Waits(const Job& job, const Selection& selection)
     : job_(job), selection_(selection), attribution_(job, selection) {}
 
-void Waits::on_step(const Step& step) {
+void Waits::on_step(const matching::Step& step) {
     if (notes_.steps.size() == steps_at_once) {
         hand_over();
     }
-    for (const Operation* op : step.posted) {
+    for (const matching::Operation* op : step.posted) {
         notes_.posted.push_back(op->slot);
     }
     notes_.heads.push_back(*step.event.head);
@@ -34,8 +32,8 @@ void Waits::on_step(const Step& step) {
     note.completions = notes_.completions.size();
 }
 
-void Waits::on_completion(Operations operations) {
-    const Operation* longest = longest_wait(operations);
+void Waits::on_completion(matching::Operations operations) {
+    const matching::Operation* longest = timeline::longest_wait(operations);
     Notes::Completion& note = notes_.completions.emplace_back();
     note.first = operations.front()->slot;
     note.awaited = longest != nullptr ? longest->awaited->slot : Notes::none;
@@ -44,10 +42,10 @@ void Waits::on_completion(Operations operations) {
     }
 }
 
-Notes::Charge Waits::charge_for(const Operation& op) const {
-    const Wait selected = wait_of(op, selection_.window);
-    const auto part = [&](const CallSpan& call, std::int64_t time_ns) {
-        return Notes::Part{{call.site, call.call, wait_kind(op)},
+Notes::Charge Waits::charge_for(const matching::Operation& op) const {
+    const timeline::Wait selected = timeline::wait_of(op, selection_.window);
+    const auto part = [&](const matching::CallSpan& call, std::int64_t time_ns) {
+        return Notes::Part{{call.site, call.call, timeline::wait_kind(op)},
                            call.selected ? time_ns : 0,
                            std::max(call.start, selection_.window.from_ns)};
     };
@@ -58,13 +56,13 @@ Notes::Charge Waits::charge_for(const Operation& op) const {
                          0,
                          {part(op.completion, selected.call_ns)}};
     if (op.polls != nullptr) {
-        const Wait whole = wait_of(op);
+        const timeline::Wait whole = timeline::wait_of(op);
         charge.parts[1] = part(op.polls->last, selected.polls_ns);
         if (whole.polls_ns > whole.call_ns) {
             charge.since_ns = op.polls->last.start;
         }
         if (whole.call_ns == 0) {  // a rank that works between its polls is not held up by them
-            charge.held_after_ns = spins(op) ? op.polls->last.start : never;
+            charge.held_after_ns = timeline::spins(op) ? op.polls->last.start : never;
         }
     }
     return charge;
@@ -84,7 +82,7 @@ void Waits::on_caught_up() {
     hand_over();
 }
 
-void Waits::finish(const MatchCounts& counts) {
+void Waits::finish(const matching::MatchCounts& counts) {
     on_caught_up();
     following_.get();
     counts_ = counts;
@@ -93,12 +91,12 @@ void Waits::finish(const MatchCounts& counts) {
 }
 
 std::vector<Finding> Waits::findings() const {
-    return waits::findings_of({job_, selection_, attribution_.codes(), entries_, path_});
+    return findings_of({job_, selection_, attribution_.codes(), entries_, path_});
 }
 
 Result Waits::result() const {
-    return {waits::tables_of({job_, selection_, attribution_.codes(), entries_, path_}),
+    return {tables_of({job_, selection_, attribution_.codes(), entries_, path_}),
             counts_.notices()};
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::waits

@@ -11,7 +11,7 @@
 
 #include "core/support/error.hpp"
 
-namespace mpitap::otf2 {
+namespace mpitap::exports::otf2 {
 namespace {
 
 constexpr OTF2_AttributeRef site_attribute = 0;
@@ -293,4 +293,4 @@ void write_archive(const std::string& folder, const Job& job, const Contents& co
     check(OTF2_Archive_Close(archive.release()));
 }
 
-}  // namespace mpitap::otf2
+}  // namespace mpitap::exports::otf2

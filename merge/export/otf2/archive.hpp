@@ -2,9 +2,9 @@
 #pragma once
 
 #include "merge/export/otf2/spool.hpp"
-#include "merge/export/timeline.hpp"
+#include "merge/export/tracks.hpp"
 
-namespace mpitap::otf2 {
+namespace mpitap::exports::otf2 {
 
 /// What entries refer to, numbered densely in order of first use, as OTF2's readers expect.
 class Numbering {
@@ -38,4 +38,4 @@ struct Contents {
 void write_archive(const std::string& folder, const Job& job, const Contents& contents,
                    Spool& spool);
 
-}  // namespace mpitap::otf2
+}  // namespace mpitap::exports::otf2

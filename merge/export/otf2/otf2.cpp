@@ -7,7 +7,7 @@
 #include "merge/export/exports.hpp"
 #include "merge/export/otf2/archive.hpp"
 
-namespace mpitap::otf2 {
+namespace mpitap::exports::otf2 {
 namespace {
 
 /// None for the neighbourhood collectives and the creation of objects.
@@ -47,9 +47,9 @@ std::optional<OTF2_CollectiveOp> collective_op(const CallInfo& call) {
 std::uint64_t known(std::int64_t bytes) { return std::max<std::int64_t>(0, bytes); }
 
 /// The two halves of an Isendrecv share our request number.
-std::uint64_t request_id(const Operation& operation) {
-    const bool second_half =
-        operation.side == Side::receive && info(operation.call).kind == Kind::send_receive;
+std::uint64_t request_id(const matching::Operation& operation) {
+    const bool second_half = operation.side == matching::Side::receive &&
+                             info(operation.call).kind == Kind::send_receive;
     return operation.request | std::uint64_t{second_half} << 62U;
 }
 
@@ -77,9 +77,9 @@ public:
         }
     }
 
-    void on_step(const Step& step) override {
+    void on_step(const matching::Step& step) override {
         std::size_t next_part = 0;
-        for (const Operation* operation : step.posted) {
+        for (const matching::Operation* operation : step.posted) {
             const Record& posting = posting_of(*operation, step.event, next_part);
             postings_[*operation] = {known(posting.sent_bytes), known(posting.received_bytes)};
         }
@@ -105,7 +105,7 @@ private:
         spool_.add(track.id, {What::leave, time, contents_.regions(call_count + name)});
     }
 
-    void add_call(const Track& track, const Step& step, std::int64_t end) override {
+    void add_call(const Track& track, const matching::Step& step, std::int64_t end) override {
         const Record& head = *step.event.head;
         if (head.call == Call::pause || head.call == Call::resume) {
             spool_.add(track.id, {What::measurement, head.start, head.call == Call::resume});
@@ -121,13 +121,14 @@ private:
         const std::uint32_t region = contents_.regions(static_cast<std::size_t>(head.call));
         spool_.add(track.id, {head.site == no_site ? What::enter : What::enter_at_site, head.start,
                               region, head.site});
-        for (const Operation* operation : step.posted) {
+        for (const matching::Operation* operation : step.posted) {
             if (const std::optional<Entry> entry = opening(*operation, head)) {
                 spool_.add(track.id, *entry);
                 postings_[*operation].written = true;
             }
         }
-        for (const Operation* operation : head.returned() ? step.completed : Operations()) {
+        for (const matching::Operation* operation :
+             head.returned() ? step.completed : matching::Operations()) {
             if (const std::optional<Entry> entry = closing(*operation, end)) {
                 spool_.add(track.id, *entry);
             }
@@ -135,22 +136,22 @@ private:
         spool_.add(track.id, {What::leave, end, region});
     }
 
-    [[nodiscard]] bool is_usable(const Operation& operation) const {
+    [[nodiscard]] bool is_usable(const matching::Operation& operation) const {
         return operation.comm != no_comm && usable_[operation.comm];
     }
 
-    std::optional<Entry> opening(const Operation& operation, const Record& head) {
+    std::optional<Entry> opening(const matching::Operation& operation, const Record& head) {
         const bool blocks = operation.request == no_request;
         if (!is_usable(operation)) {
             return std::nullopt;
         }
-        if (operation.side == Side::send) {
+        if (operation.side == matching::Side::send) {
             return message(blocks ? What::send : What::isend, operation, head.start);
         }
-        if (operation.side == Side::receive && !blocks) {
+        if (operation.side == matching::Side::receive && !blocks) {
             return Entry{What::irecv_request, head.start, 0, request_id(operation)};
         }
-        if (operation.side == Side::collective && collective_op(info(operation.call)) &&
+        if (operation.side == matching::Side::collective && collective_op(info(operation.call)) &&
             head.returned()) {
             return Entry{blocks ? What::collective_begin : What::collective_request, head.start, 0,
                          request_id(operation)};
@@ -158,21 +159,22 @@ private:
         return std::nullopt;
     }
 
-    std::optional<Entry> closing(const Operation& operation, std::int64_t time) {
+    std::optional<Entry> closing(const matching::Operation& operation, std::int64_t time) {
         const Posting& posting = postings_[operation];
         const bool was_requested = posting.written && operation.request != no_request;
-        if (operation.closing == Closing::cancelled) {
+        if (operation.closing == matching::Closing::cancelled) {
             return was_requested
                        ? std::optional(Entry{What::cancelled, time, 0, request_id(operation)})
                        : std::nullopt;
         }
-        if (operation.side == Side::send && was_requested) {
+        if (operation.side == matching::Side::send && was_requested) {
             return Entry{What::isend_complete, time, 0, request_id(operation)};
         }
-        if (operation.side == Side::receive && operation.is_completed() && is_usable(operation)) {
+        if (operation.side == matching::Side::receive && operation.is_completed() &&
+            is_usable(operation)) {
             return message(was_requested ? What::irecv : What::receive, operation, time);
         }
-        if (operation.side == Side::collective && posting.written) {
+        if (operation.side == matching::Side::collective && posting.written) {
             return Entry{was_requested ? What::collective_complete : What::collective_end,
                          time,
                          contents_.comms(operation.comm),
@@ -185,7 +187,8 @@ private:
         return std::nullopt;
     }
 
-    std::optional<Entry> message(What what, const Operation& operation, std::int64_t time) {
+    std::optional<Entry> message(What what, const matching::Operation& operation,
+                                 std::int64_t time) {
         const std::int32_t peer = position_of_peer(operation);
         if (peer < 0 || operation.tag < 0) {
             return std::nullopt;
@@ -201,13 +204,13 @@ private:
     }
 
     /// In whichever group of the communicator holds it.
-    [[nodiscard]] std::int32_t position_of_peer(const Operation& operation) const {
+    [[nodiscard]] std::int32_t position_of_peer(const matching::Operation& operation) const {
         const Comm& comm = job().comms[operation.comm];
         return std::max(comm.members.position_of(operation.peer),
                         comm.remote.position_of(operation.peer));
     }
 
-    [[nodiscard]] std::uint32_t root_of(const Operation& operation) const {
+    [[nodiscard]] std::uint32_t root_of(const matching::Operation& operation) const {
         if (!job().comms[operation.comm].remote.empty() && operation.peer == operation.rank) {
             return OTF2_COLLECTIVE_ROOT_SELF;
         }
@@ -225,10 +228,12 @@ private:
 };
 
 }  // namespace
-}  // namespace mpitap::otf2
+}  // namespace mpitap::exports::otf2
 
-mpitap::Notices mpitap::export_otf2(const Trace& trace, const Selection& selection,
-                                    const std::string& folder, const std::string& scratch) {
+mpitap::exports::Notices mpitap::exports::export_otf2(const Trace& trace,
+                                                      const Selection& selection,
+                                                      const std::string& folder,
+                                                      const std::string& scratch) {
     otf2::Export exporter(trace.job(), selection, scratch);
     Notices notices = exporter.run(trace);
     exporter.write(folder);

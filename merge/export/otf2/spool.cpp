@@ -4,7 +4,7 @@
 #include <array>
 #include <protozero/varint.hpp>
 
-namespace mpitap::otf2 {
+namespace mpitap::exports::otf2 {
 namespace {
 
 constexpr std::size_t memory_bytes = 32U << 20;
@@ -84,4 +84,4 @@ void Spool::replay(std::uint32_t track, const std::function<void(const Entry&)>&
     decode(queue.tail, entry, visit);
 }
 
-}  // namespace mpitap::otf2
+}  // namespace mpitap::exports::otf2

@@ -9,7 +9,7 @@
 
 #include "core/support/file.hpp"
 
-namespace mpitap::otf2 {
+namespace mpitap::exports::otf2 {
 
 enum class What : std::uint8_t {
     // These have only `subject`.
@@ -71,4 +71,4 @@ private:
     std::vector<Queue> queues_;
 };
 
-}  // namespace mpitap::otf2
+}  // namespace mpitap::exports::otf2
