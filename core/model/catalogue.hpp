@@ -184,6 +184,18 @@ struct CallInfo {
     [[nodiscard]] constexpr bool is_ordered_on_comm() const {
         return between(Kind::barrier, Kind::file_open) && !is_persistent();
     }
+    /// Waits, tests, starts, cancels or otherwise acts on existing requests.
+    [[nodiscard]] constexpr bool acts_on_requests() const {
+        return between(Kind::wait, Kind::request_free);
+    }
+    /// Creates or frees a communicator, window or file.
+    [[nodiscard]] constexpr bool creates_or_frees() const {
+        return between(Kind::comm_dup, Kind::object_free);
+    }
+    /// Accesses or synchronizes a window.
+    [[nodiscard]] constexpr bool is_one_sided() const {
+        return between(Kind::one_sided, Kind::window_sync);
+    }
     [[nodiscard]] constexpr bool is_file_access() const {
         return between(Kind::file_read, Kind::file_control) || kind == Kind::file_open;
     }

@@ -51,11 +51,11 @@ struct Decoder::State {
     template <bool one_stream>
     void decode(const PackedHeader& header, Batch& batch) {
         Cursors in{columns[shapes].data(), columns[values].data(), columns[times].data(),
-                   columns[lanes].data()};
+                   columns[streams].data()};
         const auto end_of = [&](ColumnId column) {
             return columns[column].data() + header.raw_bytes[column];
         };
-        const Cursors ends{end_of(shapes), end_of(values), end_of(times), end_of(lanes)};
+        const Cursors ends{end_of(shapes), end_of(values), end_of(times), end_of(streams)};
         context.reset();
         batch.records.resize(header.records);
         batch.events.resize(header.records);
@@ -70,9 +70,9 @@ struct Decoder::State {
             if (is_head) {
                 event = {&record, 0, event.rank, 0};
                 if constexpr (!one_stream) {
-                    const std::uint64_t lane = take(in[lanes]);
-                    event.rank = add_zigzag(event.rank, lane >> 1U);
-                    event.thread = (lane & 1U) != 0 ? take(in[lanes]) : 0;
+                    const std::uint64_t stream = take(in[streams]);
+                    event.rank = add_zigzag(event.rank, stream >> 1U);
+                    event.thread = (stream & 1U) != 0 ? take(in[streams]) : 0;
                 }
                 *next_event++ = event;
                 site = static_cast<std::uint32_t>(site_or_part - 1);
@@ -91,7 +91,7 @@ struct Decoder::State {
             }
             if (!record.is_known() || is_head != (record.part == Part::head) ||
                 in[shapes] > ends[shapes] || in[values] > ends[values] || in[times] > ends[times] ||
-                in[lanes] > ends[lanes]) {
+                in[streams] > ends[streams]) {
                 refuse();
             }
         }
@@ -109,7 +109,7 @@ Decoder::~Decoder() = default;
 
 void Decoder::decode(std::string_view packed, Batch& batch) {
     const PackedHeader header = state_->unpack(packed);
-    if (header.raw_bytes[lanes] == 0) {
+    if (header.raw_bytes[streams] == 0) {
         state_->decode<true>(header, batch);
     } else {
         state_->decode<false>(header, batch);

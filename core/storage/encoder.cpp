@@ -24,7 +24,7 @@ struct Encoder::State {
         const auto reserve = [&](ColumnId column) {
             return columns[column].reserve(records * worst_bytes[column] + 2);
         };
-        Cursors out{reserve(shapes), reserve(values), reserve(times), reserve(lanes)};
+        Cursors out{reserve(shapes), reserve(values), reserve(times), reserve(streams)};
         context.reset();
         std::uint64_t base = 0;
         std::int32_t last_rank = 0;
@@ -33,10 +33,10 @@ struct Encoder::State {
             const Event event = next();
             const Record& head = *event.head;
             if constexpr (!one_stream) {
-                put(out[lanes],
+                put(out[streams],
                     zigzag_difference(event.rank, last_rank) << 1U | (event.thread != 0 ? 1U : 0U));
                 if (event.thread != 0) {
-                    put(out[lanes], event.thread);
+                    put(out[streams], event.thread);
                 }
                 last_rank = event.rank;
             }
@@ -60,7 +60,7 @@ struct Encoder::State {
         // A rank whose times are this short makes calls so fast that coding them would be a tenth
         // of the overhead.
         in_a_hurry = one_stream && 2 * (out[times] - columns[times].data()) < 7L * events;
-        return pack(records, {out[shapes], out[values], out[times], out[lanes]});
+        return pack(records, {out[shapes], out[values], out[times], out[streams]});
     }
 
     std::string_view pack(std::size_t records, Cursors ends) {

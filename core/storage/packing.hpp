@@ -1,11 +1,11 @@
 // Packed form: a PackedHeader, then one zstd frame for each column that is not empty.
 //
 //   shapes   per record: its site + 1, or 0 for a part; a byte of the fields that differ from its
-//            prediction; the change from its lane's last request, if it has one
+//            prediction; the change from its stream's last request, if it has one
 //   values   the fields that differ
 //   times    per event: the time since the last end (one stream) or the last start (several);
 //            its duration + 1, or 0 if it never returned
-//   lanes    per event, if there are several streams: its change of rank, and its thread
+//   streams  per event, if there are several streams: its change of rank, and its thread
 //
 // A head is predicted by the last head from its site, and a part by the part in the same place
 // after that head, so a loop leaves only its times. Times and values are stored by put_jittery, and
@@ -23,7 +23,7 @@
 
 namespace mpitap::storage::packing {
 
-enum ColumnId : std::uint8_t { shapes, values, times, lanes, column_count };
+enum ColumnId : std::uint8_t { shapes, values, times, streams, column_count };
 
 /// The most that one record adds to each column.
 inline constexpr std::array<std::size_t, column_count> worst_bytes{16, 64, 24, 10};
@@ -101,7 +101,7 @@ public:
     void count_part(const Event& event, std::uint32_t site) { ++slot_for(event, site).parts; }
 
     std::uint64_t& last_request(const Event& event) {
-        return requests_[lane_of(event) % requests_.size()];
+        return requests_[stream_of(event) % requests_.size()];
     }
 
 private:
@@ -111,16 +111,16 @@ private:
     };
 
     static constexpr Record blank{};
-    static constexpr std::uint32_t few_lanes = 16;
+    static constexpr std::uint32_t few_streams = 16;
 
-    static std::uint32_t lane_of(const Event& event) {
+    static std::uint32_t stream_of(const Event& event) {
         return static_cast<std::uint32_t>(event.rank) + event.thread * 5;
     }
 
     /// Among few ranks each has its own habits; among many, ranks predict each other.
     Head& slot_for(const Event& event, std::uint32_t site) {
-        const std::uint32_t lane = lane_of(event);
-        return heads_[(site + (lane < few_lanes ? lane * 67 : 0)) % heads_.size()];
+        const std::uint32_t stream = stream_of(event);
+        return heads_[(site + (stream < few_streams ? stream * 67 : 0)) % heads_.size()];
     }
 
     std::array<Head, 1024> heads_{};

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int most_readings = 4;
 constexpr int most_refits = 6;
-/// Covers the rounding of both times of a passage that the evidence only implies.
+/// Covers the rounding of both times of a transit that the evidence only implies.
 constexpr std::int64_t safe_slack_ns = 4;
 
 std::int64_t longest_local_time(const Job& job, const Clocks& clocks) {
@@ -37,29 +37,30 @@ void describe(const Fit& fit, std::int64_t span_ns, Clocks& clocks) {
     state_uncertainty(fit, span_ns, hosts);
 }
 
-/// Fits until the gatherings that the sample left out agree too.
+/// Fits until the barriers that the sample left out agree too.
 Fit fit_to_all(Evidence& evidence, const Journal& journal, const Clocks& clocks,
                std::int64_t span_ns, EvidenceBudget budget) {
-    const bool is_sample = evidence.gatherings.back().is_sample();
+    const bool is_sample = evidence.barriers.back().is_sample();
     Fit fit = fit_clocks(evidence, clocks, span_ns);
     for (int refits = 0;; ++refits) {
         if (!is_sample || fit.least_slack_ns < safe_slack_ns) {
             return fit;
         }
         const std::int64_t tight_ns = fit.least_slack_ns;
-        Gatherings tight(budget.stays);
-        journal.replay([&](const std::vector<std::uint32_t>& hosts, std::span<const Stay> stays) {
-            const Stay overlap = fit.overlap_of(hosts, stays);
+        Barriers tight(budget.intervals);
+        journal.replay([&](const std::vector<std::uint32_t>& hosts,
+                           std::span<const BarrierInterval> intervals) {
+            const BarrierInterval overlap = fit.overlap_of(hosts, intervals);
             const std::int64_t slack_ns = overlap.first_out - overlap.last_in;
             if (slack_ns < tight_ns) {
-                tight.add(hosts, stays, slack_ns);
+                tight.add(hosts, intervals, slack_ns);
                 fit.least_slack_ns = std::min(fit.least_slack_ns, slack_ns);
             }
         });
         if (fit.least_slack_ns >= safe_slack_ns || refits == most_refits) {
             return fit;
         }
-        evidence.gatherings.push_back(std::move(tight));
+        evidence.barriers.push_back(std::move(tight));
         fit = fit_clocks(evidence, clocks, span_ns, &fit);
     }
 }
@@ -78,8 +79,8 @@ void align(Clocks& clocks, const Trace& trace, const std::function<void()>& appl
     std::uint64_t earlier_overflow = ~std::uint64_t{0};
     bool has_final_fit = false;
     for (int readings = 1;; ++readings) {
-        Evidence evidence = blank_evidence(span_ns, budget.passages);
-        evidence.gatherings.emplace_back(budget.stays);
+        Evidence evidence = blank_evidence(span_ns, budget.transits);
+        evidence.barriers.emplace_back(budget.intervals);
         Journal journal(scratch_file);
         const Observation seen = observe(trace, clocks, evidence, journal);
         if (has_final_fit) {
@@ -96,10 +97,10 @@ void align(Clocks& clocks, const Trace& trace, const std::function<void()>& appl
         has_final_fit = seen.overflow == 0 || seen.overflow > earlier_overflow / 2 ||
                         readings + 1 == most_readings;
         earlier_overflow = seen.overflow;
-        const bool has_all_passages =
-            std::none_of(evidence.links.begin(), evidence.links.end(),
-                         [](const Links& links) { return links.is_sample(); });
-        if (has_final_fit && has_all_passages && fit.least_slack_ns >= safe_slack_ns) {
+        const bool has_all_transits =
+            std::none_of(evidence.host_pairs.begin(), evidence.host_pairs.end(),
+                         [](const HostPairs& host_pairs) { return host_pairs.is_sample(); });
+        if (has_final_fit && has_all_transits && fit.least_slack_ns >= safe_slack_ns) {
             return;  // else one more reading counts the violations
         }
     }

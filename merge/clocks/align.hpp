@@ -8,10 +8,10 @@
 
 namespace mpitap::clocks {
 
-/// In passages and stays, of 16 bytes each. Tests make them small.
+/// In transits and barrier intervals, of 16 bytes each. Tests make them small.
 struct EvidenceBudget {
-    std::size_t passages = 1U << 20;
-    std::size_t stays = 1U << 18;
+    std::size_t transits = 1U << 20;
+    std::size_t intervals = 1U << 18;
 };
 
 /// Sets the clocks and describes their hosts; with one host it does nothing. `apply` must put

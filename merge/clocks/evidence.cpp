@@ -6,44 +6,44 @@
 namespace mpitap::clocks {
 namespace {
 
-constexpr std::size_t passages_between_tidying = 64;
+constexpr std::size_t transits_between_tidying = 64;
 /// A hull has about this many corners however long it is, unless a clock bends within it.
 constexpr std::size_t usual_hull = 16;
 constexpr unsigned longest_shift = 62;
 
-bool share_pieces(Passage left, Passage right, unsigned shift) {
+bool share_pieces(Transit left, Transit right, unsigned shift) {
     return ((left.sent ^ right.sent) | (left.arrived ^ right.arrived)) >> shift == 0;
 }
 
 /// Whether `middle` is on or above the line through the others, and so says nothing new.
-bool is_implied(Passage first, Passage middle, Passage last) {
+bool is_implied(Transit first, Transit middle, Transit last) {
     return __int128_t{middle.arrived - first.arrived} * (last.sent - first.sent) >=
            __int128_t{last.arrived - first.arrived} * (middle.sent - first.sent);
 }
 
-/// Drops most of a piece's passages without sorting them: those above the line from the quickest
+/// Drops most of a piece's transits without sorting them: those above the line from the quickest
 /// of its first few to the quickest of its last. Returns how many are left.
-std::size_t drop_slow_ones(std::span<Passage> passages, unsigned shift) {
-    const auto quickest = [](std::span<const Passage> some) {
-        return *std::min_element(some.begin(), some.end(), [](Passage left, Passage right) {
+std::size_t drop_slow_ones(std::span<Transit> transits, unsigned shift) {
+    const auto quickest = [](std::span<const Transit> some) {
+        return *std::min_element(some.begin(), some.end(), [](Transit left, Transit right) {
             return left.arrived - left.sent < right.arrived - right.sent;
         });
     };
-    const std::size_t eighth = passages.size() / 8;
+    const std::size_t eighth = transits.size() / 8;
     if (eighth < 2) {
-        return passages.size();
+        return transits.size();
     }
-    const Passage first = quickest(passages.first(eighth));
-    const Passage last = quickest(passages.last(eighth));
+    const Transit first = quickest(transits.first(eighth));
+    const Transit last = quickest(transits.last(eighth));
     if (!share_pieces(first, last, shift)) {
-        return passages.size();
+        return transits.size();
     }
     std::size_t kept = 0;
-    for (const Passage passage : passages) {
-        passages[kept] = passage;
-        const bool is_between = passage.sent > first.sent && passage.sent < last.sent;
+    for (const Transit transit : transits) {
+        transits[kept] = transit;
+        const bool is_between = transit.sent > first.sent && transit.sent < last.sent;
         kept +=
-            is_between && share_pieces(first, passage, shift) && is_implied(first, passage, last)
+            is_between && share_pieces(first, transit, shift) && is_implied(first, transit, last)
                 ? 0
                 : 1;
     }
@@ -52,117 +52,118 @@ std::size_t drop_slow_ones(std::span<Passage> passages, unsigned shift) {
 
 }  // namespace
 
-void keep_hulls(std::vector<Passage>& passages, unsigned shift, std::size_t from) {
-    const std::span<Passage> all = std::span(passages).subspan(from);
-    const std::span<Passage> rest = all.first(drop_slow_ones(all, shift));
-    const auto order = [&](Passage passage) {
-        return std::tuple(passage.sent >> shift, passage.arrived >> shift, passage.sent,
-                          passage.arrived);
+void keep_hulls(std::vector<Transit>& transits, unsigned shift, std::size_t from) {
+    const std::span<Transit> all = std::span(transits).subspan(from);
+    const std::span<Transit> rest = all.first(drop_slow_ones(all, shift));
+    const auto order = [&](Transit transit) {
+        return std::tuple(transit.sent >> shift, transit.arrived >> shift, transit.sent,
+                          transit.arrived);
     };
-    const auto precedes = [&](Passage left, Passage right) { return order(left) < order(right); };
+    const auto precedes = [&](Transit left, Transit right) { return order(left) < order(right); };
     if (!std::is_sorted(rest.begin(), rest.end(), precedes)) {
         std::sort(rest.begin(), rest.end(), precedes);
     }
     std::size_t kept = 0;
     std::size_t hull = 0;  // where the one at hand begins
-    for (const Passage passage : rest) {
-        if (kept > 0 && !share_pieces(rest[kept - 1], passage, shift)) {
+    for (const Transit transit : rest) {
+        if (kept > 0 && !share_pieces(rest[kept - 1], transit, shift)) {
             hull = kept;
         }
-        if (kept > hull && rest[kept - 1].sent == passage.sent) {
+        if (kept > hull && rest[kept - 1].sent == transit.sent) {
             continue;
         }
-        while (kept >= hull + 2 && is_implied(rest[kept - 2], rest[kept - 1], passage)) {
+        while (kept >= hull + 2 && is_implied(rest[kept - 2], rest[kept - 1], transit)) {
             --kept;
         }
         // No clock runs backwards, so a later send that arrived no later implies it too.
-        while (kept > hull && rest[kept - 1].arrived >= passage.arrived) {
+        while (kept > hull && rest[kept - 1].arrived >= transit.arrived) {
             --kept;
         }
-        rest[kept++] = passage;
+        rest[kept++] = transit;
     }
-    passages.resize(from + kept);
+    transits.resize(from + kept);
 }
 
-Link& Links::add_link(std::uint32_t from, std::uint32_t to) {
-    index_.emplace(key_of(from, to), static_cast<std::uint32_t>(links_.size()));
-    return links_.emplace_back(Link{from, to, {}, 0, usual_hull});
+HostPair& HostPairs::add_host_pair(std::uint32_t from, std::uint32_t to) {
+    index_.emplace(key_of(from, to), static_cast<std::uint32_t>(host_pairs_.size()));
+    return host_pairs_.emplace_back(HostPair{from, to, {}, 0, usual_hull});
 }
 
-void Links::tidy(Link& link) {
-    std::vector<Passage>& passages = link.passages;
-    keep_hulls(passages, shift_, link.settled);
+void HostPairs::tidy(HostPair& host_pair) {
+    std::vector<Transit>& transits = host_pair.transits;
+    keep_hulls(transits, shift_, host_pair.settled);
     std::size_t settled =
-        passages.size() - std::min(passages.size() - link.settled, 2 * usual_hull);
-    while (!share_pieces(passages[settled], passages.back(), shift_)) {
+        transits.size() - std::min(transits.size() - host_pair.settled, 2 * usual_hull);
+    while (!share_pieces(transits[settled], transits.back(), shift_)) {
         ++settled;
     }
-    settled_ += settled - link.settled;
-    link.settled = settled;
-    link.tidy_at =
-        passages.size() + std::clamp(budget_ / links_.size(), usual_hull, passages_between_tidying);
-    if (settled_ > std::max(budget_, 4 * usual_hull * links_.size())) {
+    settled_ += settled - host_pair.settled;
+    host_pair.settled = settled;
+    host_pair.tidy_at = transits.size() + std::clamp(budget_ / host_pairs_.size(), usual_hull,
+                                                     transits_between_tidying);
+    if (settled_ > std::max(budget_, 4 * usual_hull * host_pairs_.size())) {
         shrink();
     }
 }
 
-void Links::shrink() {
+void HostPairs::shrink() {
     const std::size_t target = settled_ * 2 / 3;
     while (settled_ > target) {
-        const bool is_one_piece = std::all_of(links_.begin(), links_.end(), [&](const Link& link) {
-            return share_pieces(link.passages.front(), link.passages.back(), shift_);
-        });
+        const bool is_one_piece =
+            std::all_of(host_pairs_.begin(), host_pairs_.end(), [&](const HostPair& host_pair) {
+                return share_pieces(host_pair.transits.front(), host_pair.transits.back(), shift_);
+            });
         const bool can_lengthen = !is_one_piece && shift_ < longest_shift;
         shift_ += can_lengthen ? 1 : 0;
         is_sample_ |= !can_lengthen;
         settled_ = 0;
-        for (Link& link : links_) {
-            std::vector<Passage>& passages = link.passages;
-            keep_hulls(passages, shift_);
+        for (HostPair& host_pair : host_pairs_) {
+            std::vector<Transit>& transits = host_pair.transits;
+            keep_hulls(transits, shift_);
             if (!can_lengthen) {
                 bool drops = true;
-                std::erase_if(passages, [&](Passage /*each*/) { return drops = !drops; });
+                std::erase_if(transits, [&](Transit /*each*/) { return drops = !drops; });
             }
-            passages.shrink_to_fit();
-            link.settled = passages.size() - 1;
-            link.tidy_at = passages.size() + usual_hull;
-            settled_ += link.settled;
+            transits.shrink_to_fit();
+            host_pair.settled = transits.size() - 1;
+            host_pair.tidy_at = transits.size() + usual_hull;
+            settled_ += host_pair.settled;
         }
     }
 }
 
-void Gatherings::add(const std::vector<std::uint32_t>& hosts, std::span<const Stay> stays,
-                     std::int64_t looseness) {
-    const auto [place, is_new] = index_.try_emplace(hosts, circles_.size());
-    Circle& circle =
-        is_new ? circles_.emplace_back(Circle{hosts, {}, {}, 0}) : circles_[place->second];
-    if (circle.seen++ % stride_ == 0) {
-        circle.stays.insert(circle.stays.end(), stays.begin(), stays.end());
-        circle.looseness.push_back(looseness);
-        stays_ += is_new ? 0 : stays.size();  // the first of a circle always stays
-    } else if (looseness < circle.looseness.back()) {
-        std::copy_backward(stays.begin(), stays.end(), circle.stays.end());
-        circle.looseness.back() = looseness;
+void Barriers::add(const std::vector<std::uint32_t>& hosts,
+                   std::span<const BarrierInterval> intervals, std::int64_t looseness) {
+    const auto [place, is_new] = index_.try_emplace(hosts, groups_.size());
+    BarrierGroup& group =
+        is_new ? groups_.emplace_back(BarrierGroup{hosts, {}, {}, 0}) : groups_[place->second];
+    if (group.seen++ % stride_ == 0) {
+        group.intervals.insert(group.intervals.end(), intervals.begin(), intervals.end());
+        group.looseness.push_back(looseness);
+        intervals_ += is_new ? 0 : intervals.size();  // the first of a group is always kept
+    } else if (looseness < group.looseness.back()) {
+        std::copy_backward(intervals.begin(), intervals.end(), group.intervals.end());
+        group.looseness.back() = looseness;
     }
-    if (stays_ > budget_) {
+    if (intervals_ > budget_) {
         halve();
     }
 }
 
-void Gatherings::halve() {
+void Barriers::halve() {
     stride_ *= 2;
-    stays_ = 0;
-    for (Circle& circle : circles_) {
-        Circle half{circle.hosts, {}, {}, circle.seen};
-        for (std::size_t first = 0; first < circle.size(); first += 2) {
-            const std::size_t second = std::min(first + 1, circle.size() - 1);
+    intervals_ = 0;
+    for (BarrierGroup& group : groups_) {
+        BarrierGroup half{group.hosts, {}, {}, group.seen};
+        for (std::size_t first = 0; first < group.size(); first += 2) {
+            const std::size_t second = std::min(first + 1, group.size() - 1);
             const std::size_t best =
-                circle.looseness[second] < circle.looseness[first] ? second : first;
-            half.stays.insert(half.stays.end(), circle[best].begin(), circle[best].end());
-            half.looseness.push_back(circle.looseness[best]);
+                group.looseness[second] < group.looseness[first] ? second : first;
+            half.intervals.insert(half.intervals.end(), group[best].begin(), group[best].end());
+            half.looseness.push_back(group.looseness[best]);
         }
-        circle = std::move(half);
-        stays_ += circle.stays.size() - circle.hosts.size();
+        group = std::move(half);
+        intervals_ += group.intervals.size() - group.hosts.size();
     }
 }
 

@@ -14,35 +14,35 @@ namespace {
 /// A wall clock that is further than this from where MPI_Init puts it was never set.
 constexpr std::int64_t most_skew_ns = 1'000'000'000'000;
 constexpr std::size_t most_knots = 1U << 19;  // of all hosts together
-/// Each piece is fitted to the tightest gathering of so many stretches of it, to begin with.
+/// Each piece is fitted to the tightest barrier of so many stretches of it, to begin with.
 constexpr unsigned stretches_shift = 1;
 
 std::int64_t whole(double ns) {
     return std::isfinite(ns) ? std::llround(std::clamp(ns, -1e17, 1e17)) : 0;
 }
 
-std::int64_t local_time_of(std::span<const Stay> stays) {
-    const Stay stay = stays.front();
-    return stay.first_out != never ? stay.first_out : stay.last_in;
+std::int64_t local_time_of(std::span<const BarrierInterval> intervals) {
+    const BarrierInterval interval = intervals.front();
+    return interval.first_out != never ? interval.first_out : interval.last_in;
 }
 
 class Fitter {
 public:
     Fitter(const Evidence& evidence, const Clocks& clocks, std::int64_t span_ns)
-        : evidence_(evidence), span_ns_(span_ns), frames_(clocks.by_wall_clock()) {
+        : evidence_(evidence), span_ns_(span_ns), origins_(clocks.by_wall_clock()) {
         choose_fixed_hosts(clocks.by_mpi_init());
     }
 
     Fit fit(const Fit* earlier) {
         unsigned shortest = 0;
-        for (const Links& links : evidence_.links) {
-            shortest = std::max(shortest, links.shift());
+        for (const HostPairs& host_pairs : evidence_.host_pairs) {
+            shortest = std::max(shortest, host_pairs.shift());
         }
-        while (frames_.size() * knots_at(shortest) > most_knots && knots_at(shortest) > 2) {
+        while (origins_.size() * knots_at(shortest) > most_knots && knots_at(shortest) > 2) {
             ++shortest;
         }
         Fit best = blank_;
-        best.settings = frames_;
+        best.settings = origins_;
         best.shift =
             std::max<unsigned>(std::bit_width(static_cast<std::uint64_t>(span_ns_)), shortest);
         best = earlier != nullptr ? refined(*earlier, earlier->shift, true)
@@ -70,16 +70,16 @@ public:
 private:
     /// Of each set of hosts that evidence connects, the first keeps its wall clock.
     void choose_fixed_hosts(const std::vector<ClockSetting>& by_mpi_init) {
-        const std::size_t hosts = frames_.size();
+        const std::size_t hosts = origins_.size();
         boost::disjoint_sets_with_storage<> sets(hosts);
-        for (const Links& links : evidence_.links) {
-            for (const Link& link : links.all()) {
-                sets.union_set(link.from, link.to);
+        for (const HostPairs& host_pairs : evidence_.host_pairs) {
+            for (const HostPair& host_pair : host_pairs.all()) {
+                sets.union_set(host_pair.from, host_pair.to);
             }
         }
-        each_circle([&](const Circle& circle) {
-            for (const std::uint32_t host : circle.hosts) {
-                sets.union_set(circle.hosts.front(), host);
+        each_group([&](const BarrierGroup& group) {
+            for (const std::uint32_t host : group.hosts) {
+                sets.union_set(group.hosts.front(), host);
             }
         });
         std::vector<std::vector<std::uint32_t>> members(hosts);
@@ -96,18 +96,18 @@ private:
                 blank_.reference = host;
             }
             const std::int64_t guess =
-                frames_[set.front()].wall_ns +
+                origins_[set.front()].wall_ns +
                 (by_mpi_init[host].wall_ns - by_mpi_init[set.front()].wall_ns);
-            if (std::abs(guess - frames_[host].wall_ns) > most_skew_ns) {
-                frames_[host].wall_ns = guess;
+            if (std::abs(guess - origins_[host].wall_ns) > most_skew_ns) {
+                origins_[host].wall_ns = guess;
             }
         }
     }
 
     template <typename Visit>
-    void each_circle(const Visit& visit) const {
-        for (const Gatherings& gatherings : evidence_.gatherings) {
-            std::for_each(gatherings.all().begin(), gatherings.all().end(), visit);
+    void each_group(const Visit& visit) const {
+        for (const Barriers& barriers : evidence_.barriers) {
+            std::for_each(barriers.all().begin(), barriers.all().end(), visit);
         }
     }
 
@@ -120,22 +120,22 @@ private:
         Fit fit = blank_;
         fit.settings = coarse.settings;
         fit.shift = shift;
-        for (const Links& links : evidence_.links) {
-            for (const Link& link : links.all()) {
-                std::vector<Passage>& passages = fit.links.emplace_back(link).passages;
-                keep_hulls(passages, shift);
-                passages.shrink_to_fit();
+        for (const HostPairs& host_pairs : evidence_.host_pairs) {
+            for (const HostPair& host_pair : host_pairs.all()) {
+                std::vector<Transit>& transits = fit.host_pairs.emplace_back(host_pair).transits;
+                keep_hulls(transits, shift);
+                transits.shrink_to_fit();
             }
         }
-        std::set<std::pair<const Circle*, std::size_t>> chosen;
+        std::set<std::pair<const BarrierGroup*, std::size_t>> chosen;
         const bool is_aligned = !coarse.settings.front().correction.knots.empty();
-        add_pillars(fit, chosen, never, is_aligned);
+        add_active_barriers(fit, chosen, never, is_aligned);
         constexpr int most_rounds = 20;
         for (int round = 0; round < most_rounds; ++round) {
             const double slack_ns = solve_for(fit);
             const std::int64_t too_tight_ns = whole(slack_ns - std::abs(slack_ns) * 0.75);
-            if (fit.pillars.empty() || (slack_ns < 0 && !is_last) ||
-                !add_pillars(fit, chosen, too_tight_ns, true)) {
+            if (fit.active_barriers.empty() || (slack_ns < 0 && !is_last) ||
+                !add_active_barriers(fit, chosen, too_tight_ns, true)) {
                 break;
             }
         }
@@ -143,32 +143,33 @@ private:
         return fit;
     }
 
-    /// Adds the tightest gathering of each stretch, if it is tighter than `below_ns`.
-    bool add_pillars(Fit& fit, std::set<std::pair<const Circle*, std::size_t>>& chosen,
-                     std::int64_t below_ns, bool is_aligned) const {
-        const std::size_t before = fit.pillars.size();
-        each_circle([&](const Circle& circle) {
+    /// Adds the tightest barrier of each stretch, if it is tighter than `below_ns`.
+    bool add_active_barriers(Fit& fit,
+                             std::set<std::pair<const BarrierGroup*, std::size_t>>& chosen,
+                             std::int64_t below_ns, bool is_aligned) const {
+        const std::size_t before = fit.active_barriers.size();
+        each_group([&](const BarrierGroup& group) {
             std::map<std::int64_t, std::pair<std::int64_t, std::size_t>> tightest;
-            for (std::size_t gathering = 0; gathering < circle.size(); ++gathering) {
-                const Stay overlap = is_aligned ? fit.overlap_of({&circle, gathering})
-                                                : Stay{0, circle.looseness[gathering]};
-                const std::pair entry(overlap.first_out - overlap.last_in, gathering);
-                const bool is_an_end = gathering == 0 || gathering + 1 == circle.size();
-                if (entry.first < below_ns && !chosen.contains({&circle, gathering})) {
+            for (std::size_t barrier = 0; barrier < group.size(); ++barrier) {
+                const BarrierInterval overlap = is_aligned
+                                                    ? fit.overlap_of({&group, barrier})
+                                                    : BarrierInterval{0, group.looseness[barrier]};
+                const std::pair entry(overlap.first_out - overlap.last_in, barrier);
+                const bool is_an_end = barrier == 0 || barrier + 1 == group.size();
+                if (entry.first < below_ns && !chosen.contains({&group, barrier})) {
                     const std::int64_t stretch =
-                        is_an_end
-                            ? -1 - static_cast<std::int64_t>(gathering)
-                            : local_time_of(circle[gathering]) >> (fit.shift - stretches_shift);
+                        is_an_end ? -1 - static_cast<std::int64_t>(barrier)
+                                  : local_time_of(group[barrier]) >> (fit.shift - stretches_shift);
                     auto& best = tightest.try_emplace(stretch, entry).first->second;
                     best = std::min(best, entry);
                 }
             }
             for (const auto& [stretch, entry] : tightest) {
-                chosen.emplace(&circle, entry.second);
-                fit.pillars.push_back({&circle, entry.second});
+                chosen.emplace(&group, entry.second);
+                fit.active_barriers.push_back({&group, entry.second});
             }
         });
-        return fit.pillars.size() > before;
+        return fit.active_barriers.size() > before;
     }
 
     /// The unknowns are changes to the fit's present settings, so they are small.
@@ -181,37 +182,38 @@ private:
             return Place{host * knots + static_cast<std::uint32_t>(pieces),
                          pieces - std::floor(pieces)};
         };
-        for (const Link& link : fit.links) {
-            for (const Passage passage : link.passages) {
+        for (const HostPair& host_pair : fit.host_pairs) {
+            for (const Transit transit : host_pair.transits) {
                 problem.constraints.push_back(
-                    {place_of(link.from, passage.sent), place_of(link.to, passage.arrived),
-                     static_cast<double>(fit.time_of(link.to, passage.arrived) -
-                                         fit.time_of(link.from, passage.sent))});
+                    {place_of(host_pair.from, transit.sent),
+                     place_of(host_pair.to, transit.arrived),
+                     static_cast<double>(fit.time_of(host_pair.to, transit.arrived) -
+                                         fit.time_of(host_pair.from, transit.sent))});
             }
         }
-        Unknowns changes(frames_.size() * knots);
-        for (const Pillar pillar : fit.pillars) {
+        Unknowns changes(origins_.size() * knots);
+        for (const ActiveBarrier active : fit.active_barriers) {
             const Place inside{static_cast<std::uint32_t>(changes.size())};
             changes.push_back(0);
-            const Stay overlap = fit.overlap_of(pillar);
+            const BarrierInterval overlap = fit.overlap_of(active);
             const std::int64_t middle = overlap.last_in + (overlap.first_out - overlap.last_in) / 2;
-            for (std::size_t member = 0; member < pillar.circle->hosts.size(); ++member) {
-                const std::uint32_t host = pillar.circle->hosts[member];
-                const Stay stay = (*pillar.circle)[pillar.gathering][member];
-                if (stay.last_in != -never) {
+            for (std::size_t member = 0; member < active.group->hosts.size(); ++member) {
+                const std::uint32_t host = active.group->hosts[member];
+                const BarrierInterval interval = (*active.group)[active.barrier][member];
+                if (interval.last_in != -never) {
                     problem.constraints.push_back(
-                        {place_of(host, stay.last_in), inside,
-                         static_cast<double>(middle - fit.time_of(host, stay.last_in)), 0.5});
+                        {place_of(host, interval.last_in), inside,
+                         static_cast<double>(middle - fit.time_of(host, interval.last_in)), 0.5});
                 }
-                if (stay.first_out != never) {
+                if (interval.first_out != never) {
                     problem.constraints.push_back(
-                        {inside, place_of(host, stay.first_out),
-                         static_cast<double>(fit.time_of(host, stay.first_out) - middle), 0.5});
+                        {inside, place_of(host, interval.first_out),
+                         static_cast<double>(fit.time_of(host, interval.first_out) - middle), 0.5});
                 }
             }
         }
         const double slack_ns = solve(problem, changes);
-        for (std::size_t host = 0; host < frames_.size(); ++host) {
+        for (std::size_t host = 0; host < origins_.size(); ++host) {
             change(fit.settings[host], std::span(changes).subspan(host * knots, knots), fit.shift);
         }
         return slack_ns;
@@ -235,16 +237,16 @@ private:
     }
 
     void measure(Fit& fit) const {
-        for (const Link& link : fit.links) {
-            for (const Passage passage : link.passages) {
+        for (const HostPair& host_pair : fit.host_pairs) {
+            for (const Transit transit : host_pair.transits) {
                 fit.least_slack_ns =
-                    std::min(fit.least_slack_ns, fit.time_of(link.to, passage.arrived) -
-                                                     fit.time_of(link.from, passage.sent));
+                    std::min(fit.least_slack_ns, fit.time_of(host_pair.to, transit.arrived) -
+                                                     fit.time_of(host_pair.from, transit.sent));
             }
         }
-        each_circle([&](const Circle& circle) {
-            for (std::size_t gathering = 0; gathering < circle.size(); ++gathering) {
-                const Stay overlap = fit.overlap_of({&circle, gathering});
+        each_group([&](const BarrierGroup& group) {
+            for (std::size_t barrier = 0; barrier < group.size(); ++barrier) {
+                const BarrierInterval overlap = fit.overlap_of({&group, barrier});
                 fit.least_slack_ns =
                     std::min(fit.least_slack_ns, overlap.first_out - overlap.last_in);
             }
@@ -253,7 +255,7 @@ private:
 
     const Evidence& evidence_;
     std::int64_t span_ns_;
-    std::vector<ClockSetting> frames_;  // where each host starts from
+    std::vector<ClockSetting> origins_;  // where each host starts from
     std::vector<bool> is_fixed_;
     Fit blank_;
 };
@@ -270,15 +272,17 @@ std::int64_t Fit::time_of(std::uint32_t host, std::int64_t local_ns) const {
            std::clamp(local_ns, -far, far) + bend;
 }
 
-Stay Fit::overlap_of(std::span<const std::uint32_t> hosts, std::span<const Stay> stays) const {
-    Stay overlap;
-    for (std::size_t member = 0; member < stays.size(); ++member) {
+BarrierInterval Fit::overlap_of(std::span<const std::uint32_t> hosts,
+                                std::span<const BarrierInterval> intervals) const {
+    BarrierInterval overlap;
+    for (std::size_t member = 0; member < intervals.size(); ++member) {
         const std::uint32_t host = hosts[member];
-        if (stays[member].last_in != -never) {
-            overlap.last_in = std::max(overlap.last_in, time_of(host, stays[member].last_in));
+        if (intervals[member].last_in != -never) {
+            overlap.last_in = std::max(overlap.last_in, time_of(host, intervals[member].last_in));
         }
-        if (stays[member].first_out != never) {
-            overlap.first_out = std::min(overlap.first_out, time_of(host, stays[member].first_out));
+        if (intervals[member].first_out != never) {
+            overlap.first_out =
+                std::min(overlap.first_out, time_of(host, intervals[member].first_out));
         }
     }
     return overlap;

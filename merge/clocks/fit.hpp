@@ -8,10 +8,10 @@
 
 namespace mpitap::clocks {
 
-/// A gathering that the fit rests on.
-struct Pillar {
-    const Circle* circle = nullptr;
-    std::size_t gathering = 0;
+/// A barrier that constrains the fit.
+struct ActiveBarrier {
+    const BarrierGroup* group = nullptr;
+    std::size_t barrier = 0;
 };
 
 struct Fit {
@@ -20,18 +20,18 @@ struct Fit {
     std::uint32_t reference = 0;     // the host whose clock is taken as right
     unsigned shift = 0;              // of every correction
     /// The evidence that matters at that shift. It points into the Evidence.
-    std::vector<Link> links;
-    std::vector<Pillar> pillars;
+    std::vector<HostPair> host_pairs;
+    std::vector<ActiveBarrier> active_barriers;
     /// Of all the evidence, under the settings; negative if some is violated.
     std::int64_t least_slack_ns = never;
 
     /// On the common clock, from the reference's start.
     [[nodiscard]] std::int64_t time_of(std::uint32_t host, std::int64_t local_ns) const;
-    /// The last entry into a gathering and the first exit, on that clock.
-    [[nodiscard]] Stay overlap_of(std::span<const std::uint32_t> hosts,
-                                  std::span<const Stay> stays) const;
-    [[nodiscard]] Stay overlap_of(Pillar pillar) const {
-        return overlap_of(pillar.circle->hosts, (*pillar.circle)[pillar.gathering]);
+    /// The last entry into a barrier and the first exit, on that clock.
+    [[nodiscard]] BarrierInterval overlap_of(std::span<const std::uint32_t> hosts,
+                                             std::span<const BarrierInterval> intervals) const;
+    [[nodiscard]] BarrierInterval overlap_of(ActiveBarrier active) const {
+        return overlap_of(active.group->hosts, (*active.group)[active.barrier]);
     }
 };
 

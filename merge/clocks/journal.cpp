@@ -12,7 +12,8 @@ constexpr std::size_t full_page_bytes = 1U << 20;
 
 }  // namespace
 
-void Journal::add(const std::vector<std::uint32_t>& hosts, std::span<const Stay> stays) {
+void Journal::add(const std::vector<std::uint32_t>& hosts,
+                  std::span<const BarrierInterval> intervals) {
     const std::size_t before = page_.size();
     page_.resize(before + (1 + 3 * hosts.size()) * protozero::max_varint_length);
     char* out = page_.data() + before;
@@ -25,14 +26,14 @@ void Journal::add(const std::vector<std::uint32_t>& hosts, std::span<const Stay>
         put(hosts.size());
         std::for_each(hosts.begin(), hosts.end(), put);
         last_.hosts = hosts;
-        last_.stays.resize(hosts.size());
+        last_.intervals.resize(hosts.size());
     }
-    for (std::size_t member = 0; member < stays.size(); ++member) {
-        put(storage::packing::zigzag_difference(stays[member].last_in,
-                                                last_.stays[member].last_in));
-        put(storage::packing::zigzag_difference(stays[member].first_out,
-                                                last_.stays[member].first_out));
-        last_.stays[member] = stays[member];
+    for (std::size_t member = 0; member < intervals.size(); ++member) {
+        put(storage::packing::zigzag_difference(intervals[member].last_in,
+                                                last_.intervals[member].last_in));
+        put(storage::packing::zigzag_difference(intervals[member].first_out,
+                                                last_.intervals[member].first_out));
+        last_.intervals[member] = intervals[member];
     }
     page_.resize(out - page_.data());
     if (page_.size() >= full_page_bytes) {
@@ -50,14 +51,14 @@ void Journal::replay_page(std::string_view page, Entry& entry, const Visitor& vi
         const auto take = [&] { return protozero::decode_varint(&next, page.end()); };
         if (const std::size_t hosts = take(); hosts != 0) {
             entry.hosts.resize(hosts);
-            entry.stays.resize(hosts);
+            entry.intervals.resize(hosts);
             std::generate(entry.hosts.begin(), entry.hosts.end(), take);
         }
-        for (Stay& stay : entry.stays) {
-            stay.last_in = storage::packing::add_zigzag(stay.last_in, take());
-            stay.first_out = storage::packing::add_zigzag(stay.first_out, take());
+        for (BarrierInterval& interval : entry.intervals) {
+            interval.last_in = storage::packing::add_zigzag(interval.last_in, take());
+            interval.first_out = storage::packing::add_zigzag(interval.first_out, take());
         }
-        visit(entry.hosts, entry.stays);
+        visit(entry.hosts, entry.intervals);
     }
 }
 

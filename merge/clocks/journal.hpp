@@ -1,4 +1,4 @@
-// Every gathering, kept on disk, so that a fit to a sample of them can be checked against all
+// Every barrier, kept on disk, so that a fit to a sample of them can be checked against all
 // without matching the trace again.
 #pragma once
 
@@ -12,12 +12,13 @@ namespace mpitap::clocks {
 
 class Journal {
 public:
-    using Visitor = std::function<void(const std::vector<std::uint32_t>&, std::span<const Stay>)>;
+    using Visitor =
+        std::function<void(const std::vector<std::uint32_t>&, std::span<const BarrierInterval>)>;
 
     /// The file is made only when a page of memory is full.
     explicit Journal(std::string path) : path_(std::move(path)) {}
 
-    void add(const std::vector<std::uint32_t>& hosts, std::span<const Stay> stays);
+    void add(const std::vector<std::uint32_t>& hosts, std::span<const BarrierInterval> intervals);
     /// Throws a system error.
     void replay(const Visitor& visit) const;
 
@@ -25,7 +26,7 @@ private:
     /// Each time is stored as its difference from the one in the same place of the entry before.
     struct Entry {
         std::vector<std::uint32_t> hosts;
-        std::vector<Stay> stays;
+        std::vector<BarrierInterval> intervals;
     };
 
     static void replay_page(std::string_view page, Entry& entry, const Visitor& visit);

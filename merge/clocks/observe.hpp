@@ -15,9 +15,9 @@ struct Observation {
 };
 
 /// No evidence yet, for a job whose local times stay below `span_ns`.
-Evidence blank_evidence(std::int64_t span_ns, std::size_t most_passages);
+Evidence blank_evidence(std::int64_t span_ns, std::size_t most_transits);
 
-/// Adds to the links, the last gatherings and the journal, alike whatever the number of threads.
+/// Adds to the host pairs, the last barriers and the journal, alike whatever the number of threads.
 /// `trace` must be under `clocks`.
 Observation observe(const Trace& trace, const Clocks& clocks, Evidence& evidence, Journal& journal);
 

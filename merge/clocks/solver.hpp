@@ -10,7 +10,7 @@
 
 namespace mpitap::clocks {
 
-/// Nanoseconds to add: the knots of each host in turn, then one number for each gathering, which
+/// Nanoseconds to add: the knots of each host in turn, then one number for each barrier, which
 /// is an instant when all its members were inside.
 using Unknowns = std::vector<double>;
 
@@ -29,7 +29,7 @@ struct Constraint {
     Place earlier;
     Place later;
     double gap_ns = 0;  // before anything is added
-    double share = 1;   // of the margin: the way into a gathering and the way out get half each
+    double share = 1;   // of the margin: the way into a barrier and the way out get half each
 
     [[nodiscard]] double slack(const Unknowns& all) const {
         return gap_ns + later.in(all)-earlier.in(all);

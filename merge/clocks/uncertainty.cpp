@@ -15,7 +15,7 @@ constexpr double rounding_ns = 3;
 struct Sample {
     double time = 0;
     double slack = 0;
-    std::size_t pillar = 0;
+    std::size_t active = 0;
 };
 
 /// Two samples whose mix bounds an error at some time, since between them the error is straight.
@@ -85,27 +85,28 @@ struct Bounds {
 class Prober {
 public:
     explicit Prober(const Fit& fit) : fit_(fit) {
-        for (const Link& link : fit.links) {
-            std::vector<Sample>& samples = link_samples_.emplace_back();
-            for (const Passage passage : link.passages) {
-                const std::int64_t sent = fit.time_of(link.from, passage.sent);
+        for (const HostPair& host_pair : fit.host_pairs) {
+            std::vector<Sample>& samples = host_pair_samples_.emplace_back();
+            for (const Transit transit : host_pair.transits) {
+                const std::int64_t sent = fit.time_of(host_pair.from, transit.sent);
                 samples.push_back(
                     {static_cast<double>(sent),
-                     static_cast<double>(fit.time_of(link.to, passage.arrived) - sent)});
+                     static_cast<double>(fit.time_of(host_pair.to, transit.arrived) - sent)});
             }
             put_in_order(samples);
         }
-        std::map<const Circle*, std::size_t> index_of;
-        for (std::size_t pillar = 0; pillar < fit.pillars.size(); ++pillar) {
-            const Stay overlap = fit.overlap_of(fit.pillars[pillar]);
-            const std::size_t circle =
-                index_of.try_emplace(fit.pillars[pillar].circle, index_of.size()).first->second;
-            circle_samples_.resize(index_of.size());
-            circle_samples_[circle].push_back(
+        std::map<const BarrierGroup*, std::size_t> index_of;
+        for (std::size_t active = 0; active < fit.active_barriers.size(); ++active) {
+            const BarrierInterval overlap = fit.overlap_of(fit.active_barriers[active]);
+            const std::size_t group =
+                index_of.try_emplace(fit.active_barriers[active].group, index_of.size())
+                    .first->second;
+            group_samples_.resize(index_of.size());
+            group_samples_[group].push_back(
                 {static_cast<double>(overlap.last_in),
-                 static_cast<double>(overlap.first_out - overlap.last_in), pillar});
+                 static_cast<double>(overlap.first_out - overlap.last_in), active});
         }
-        for (std::vector<Sample>& samples : circle_samples_) {
+        for (std::vector<Sample>& samples : group_samples_) {
             put_in_order(samples);
         }
     }
@@ -115,7 +116,7 @@ public:
 
     [[nodiscard]] Bounds at(double time, double reach) const {
         const std::size_t hosts = fit_.settings.size();
-        Graph forwards(hosts + circle_samples_.size());
+        Graph forwards(hosts + group_samples_.size());
         Graph backwards(forwards.size());
         const auto connect = [&](std::size_t from, std::size_t to, double length) {
             if (std::isfinite(length)) {
@@ -123,23 +124,23 @@ public:
                 backwards[to].push_back({from, length});
             }
         };
-        for (std::size_t link = 0; link < link_samples_.size(); ++link) {
-            const Bracket near = bracket_of(link_samples_[link], time, reach);
-            connect(fit_.links[link].from, fit_.links[link].to,
+        for (std::size_t host_pair = 0; host_pair < host_pair_samples_.size(); ++host_pair) {
+            const Bracket near = bracket_of(host_pair_samples_[host_pair], time, reach);
+            connect(fit_.host_pairs[host_pair].from, fit_.host_pairs[host_pair].to,
                     near.mix(near.before->slack, near.after->slack));
         }
-        for (std::size_t circle = 0; circle < circle_samples_.size(); ++circle) {
-            const Bracket near = bracket_of(circle_samples_[circle], time, reach);
+        for (std::size_t group = 0; group < group_samples_.size(); ++group) {
+            const Bracket near = bracket_of(group_samples_[group], time, reach);
             const std::vector<std::uint32_t>& members =
-                fit_.pillars[near.before->pillar].circle->hosts;
+                fit_.active_barriers[near.before->active].group->hosts;
             for (std::size_t member = 0; member < members.size(); ++member) {
                 const auto [in_before, out_before] = slack_of(*near.before, member);
                 const auto [in_after, out_after] = slack_of(*near.after, member);
                 if (std::max(in_before, in_after) != unbounded) {
-                    connect(members[member], hosts + circle, near.mix(in_before, in_after));
+                    connect(members[member], hosts + group, near.mix(in_before, in_after));
                 }
                 if (std::max(out_before, out_after) != unbounded) {
-                    connect(hosts + circle, members[member], near.mix(out_before, out_after));
+                    connect(hosts + group, members[member], near.mix(out_before, out_after));
                 }
             }
         }
@@ -155,23 +156,23 @@ private:
         last_time_ = std::max(last_time_, samples.back().time);
     }
 
-    /// How long before the gathering's last entry a host entered, and how long after it it left.
+    /// How long before the barrier's last entry a host entered, and how long after it it left.
     [[nodiscard]] std::pair<double, double> slack_of(const Sample& sample,
                                                      std::size_t member) const {
-        const Pillar pillar = fit_.pillars[sample.pillar];
-        const std::uint32_t host = pillar.circle->hosts[member];
-        const Stay stay = (*pillar.circle)[pillar.gathering][member];
-        return {stay.last_in == -never
+        const ActiveBarrier active = fit_.active_barriers[sample.active];
+        const std::uint32_t host = active.group->hosts[member];
+        const BarrierInterval interval = (*active.group)[active.barrier][member];
+        return {interval.last_in == -never
                     ? unbounded
-                    : sample.time - static_cast<double>(fit_.time_of(host, stay.last_in)),
-                stay.first_out == never
+                    : sample.time - static_cast<double>(fit_.time_of(host, interval.last_in)),
+                interval.first_out == never
                     ? unbounded
-                    : static_cast<double>(fit_.time_of(host, stay.first_out)) - sample.time};
+                    : static_cast<double>(fit_.time_of(host, interval.first_out)) - sample.time};
     }
 
     const Fit& fit_;
-    std::vector<std::vector<Sample>> link_samples_;
-    std::vector<std::vector<Sample>> circle_samples_;
+    std::vector<std::vector<Sample>> host_pair_samples_;
+    std::vector<std::vector<Sample>> group_samples_;
     double first_time_ = unbounded;
     double last_time_ = -unbounded;
 };
@@ -196,7 +197,7 @@ void state_uncertainty(const Fit& fit, std::int64_t span_ns, std::span<Host> hos
     }
     const double piece = std::ldexp(1, static_cast<int>(fit.shift));
     const std::size_t most_probes =
-        std::max<std::size_t>(8, (1U << 21U) / (fit.links.size() + 16 * hosts.size()));
+        std::max<std::size_t>(8, (1U << 21U) / (fit.host_pairs.size() + 16 * hosts.size()));
     const auto probes =
         std::clamp<std::size_t>(static_cast<std::size_t>(4 * observed / piece), 8, most_probes);
     const std::size_t per_piece = std::clamp<std::size_t>(

@@ -34,7 +34,7 @@ std::uint64_t Cursor::load() {
         const discover::Block& block = blocks_.front();
         const std::string_view bytes = take_bytes();
         if (!decode(block, bytes)) {
-            reading_->findings.bad_blocks.push_back({source_->rank, source_->thread, block});
+            reading_->notes.bad_blocks.push_back({source_->rank, source_->thread, block});
             continue;
         }
         const std::span<const Event> events = std::span(batch_.events).subspan(block.repeated);
@@ -49,7 +49,7 @@ std::uint64_t Cursor::load() {
         }
     }
     if (source_->rank != absent && latest_ns_ != 0) {
-        reading_->findings.sightings.push_back({source_->rank, latest_ns_});
+        reading_->notes.latest_times.push_back({source_->rank, latest_ns_});
     }
     batch_ = {};
     return exhausted;

@@ -11,7 +11,7 @@
 namespace mpitap::engine {
 
 /// What comes to light about a rank only when its blocks are decoded.
-struct Sighting {
+struct LatestTime {
     std::int32_t rank = 0;
     std::int64_t latest_ns = 0;  // of any start or end
 };
@@ -23,8 +23,8 @@ struct BadBlock {
     discover::Block block;
 };
 
-struct Findings {
-    std::vector<Sighting> sightings;
+struct DecodeNotes {
+    std::vector<LatestTime> latest_times;
     std::vector<BadBlock> bad_blocks;
 };
 
@@ -34,7 +34,7 @@ struct Reading {
     Window window;  // of starts
     std::size_t read_ahead_bytes = 0;
     storage::Decoder decoder{};
-    Findings findings{};
+    DecodeNotes notes{};
 };
 
 /// Walks the events of one source that start in a window, in the job's times and numbers. It

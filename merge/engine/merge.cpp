@@ -31,7 +31,7 @@ void note_bad_blocks(const std::vector<BadBlock>& bad_blocks, Job& job) {
     }
 }
 
-void note_findings(const Written& written, Job& job) {
+void note_decoding(const Written& written, Job& job) {
     note_bad_blocks(written.bad_blocks, job);
     for (std::size_t number = 0; number < job.ranks.size(); ++number) {
         RankInfo& rank = job.ranks[number];
@@ -67,7 +67,7 @@ MergeOutcome merge_prepared(Prepared prepared, workers::Workers& workers) {
     File(outcome.output, O_WRONLY | O_CREAT | O_TRUNC).write(0, start);
     prepared.work.output_offset = start.size();
     const Written written = merge_together(std::move(prepared.work), workers);
-    note_findings(written, outcome.job);
+    note_decoding(written, outcome.job);
     File(outcome.output, O_WRONLY)
         .write(written.end_offset,
                storage::merged_file_end(outcome.job, written.chunks, written.end_offset));

@@ -5,7 +5,7 @@
 BOOST_CLASS_IMPLEMENTATION(mpitap::discover::Block, boost::serialization::primitive_type)
 BOOST_CLASS_IMPLEMENTATION(mpitap::engine::BadBlock, boost::serialization::primitive_type)
 BOOST_CLASS_IMPLEMENTATION(mpitap::engine::LocalComm, boost::serialization::primitive_type)
-BOOST_CLASS_IMPLEMENTATION(mpitap::engine::Sighting, boost::serialization::primitive_type)
+BOOST_CLASS_IMPLEMENTATION(mpitap::engine::LatestTime, boost::serialization::primitive_type)
 BOOST_CLASS_IMPLEMENTATION(mpitap::engine::Sizes, boost::serialization::primitive_type)
 
 // Boost looks for these in the namespace of the type.
@@ -41,7 +41,7 @@ void serialize(Archive& archive, MergeWork& work, unsigned /*version*/) {
 
 template <typename Archive>
 void serialize(Archive& archive, SliceReport& report, unsigned /*version*/) {
-    fields(archive, report.chunks, report.findings.sightings, report.findings.bad_blocks);
+    fields(archive, report.chunks, report.notes.latest_times, report.notes.bad_blocks);
 }
 
 namespace {

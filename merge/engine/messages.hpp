@@ -10,7 +10,7 @@ namespace mpitap::engine {
 
 struct SliceReport {
     std::vector<storage::ChunkEntry> chunks;
-    Findings findings;
+    DecodeNotes notes;
 };
 
 std::string to_message(const MergeWork& work);

@@ -1,15 +1,11 @@
 #include "merge/engine/numbering.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <map>
-#include <tuple>
 #include <unordered_map>
 #include <utility>
 
 #include "core/storage/merged_file_checks.hpp"
-#include "merge/symbols/symbolizer.hpp"
+#include "merge/symbols/site_numbering.hpp"
 
 namespace mpitap::engine {
 namespace {
@@ -107,137 +103,27 @@ private:
     std::unordered_map<std::uint64_t, std::uint32_t> numbers_;  // by identity
 };
 
-/// Numbers the distinct addresses first, and then the distinct lines that they turn out to be.
-class SiteNumbering {
-public:
-    void add(Definitions& definitions, Translation& translation) {
-        std::map<std::uint32_t, std::size_t> modules;
-        for (ModuleDefinition& module : take_latest(definitions.modules)) {
-            modules[module.id] = number(module);
-        }
-        translation.sites = {no_site};
-        for (SiteDefinition& local : take_latest(definitions.sites)) {
-            const auto module = modules.find(local.module);
-            if (local.id == no_site || (local.module != 0 && module == modules.end())) {
-                continue;
-            }
-            translation.sites.resize(local.id + 1, no_site);
-            local.caller = local.caller < local.id ? translation.sites[local.caller] : no_site;
-            translation.sites.back() =
-                number(local, local.module == 0 ? in_no_file : module->second);
-        }
-    }
-
-    /// Returns whether every module was there as it ran.
-    bool finish(Job& job, Plan& plan) {
-        const std::size_t troubles = job.troubles.size();
-        for (const Module& module : modules_) {
-            resolve(module, job);
-        }
-        symbols::locate_by_file(sites_);
-        const std::vector<std::uint32_t> numbers = join_alike(job);
-        for (Translation& translation : plan.translations) {
-            for (std::uint32_t& site : translation.sites) {
-                site = numbers[site];
-            }
-        }
-        return job.troubles.size() == troubles;
-    }
-
-private:
-    static constexpr std::size_t in_no_file = -1;
-
-    struct Module {
-        ModuleDefinition definition;
-        std::vector<std::uint64_t> addresses{};
-        std::vector<std::uint32_t> sites{};
-    };
-
-    std::size_t number(ModuleDefinition& module) {
-        // Copies of one build on several hosts have times of their own.
-        const bool has_id = !module.build_id.empty();
-        const auto [place, is_new] = module_numbers_.try_emplace(
-            {module.path, module.build_id, has_id ? 0 : module.file_bytes,
-             has_id ? 0 : module.modified_ns},
-            modules_.size());
-        if (is_new) {
-            modules_.push_back({std::move(module)});
-        }
-        return place->second;
-    }
-
-    std::uint32_t number(const SiteDefinition& local, std::size_t module) {
-        const auto [place, is_new] = site_numbers_.try_emplace(
-            {module, local.address, local.caller, local.line, local.file, local.function},
-            sites_.size());
-        if (is_new) {
-            sites_.push_back({fmt::format("{:#x}", local.address), local.function, local.file,
-                              local.line, "", local.caller});
-            if (module != in_no_file) {
-                modules_[module].addresses.push_back(local.address);
-                modules_[module].sites.push_back(place->second);
-            }
-        }
-        return place->second;
-    }
-
-    void resolve(const Module& module, Job& job) {
-        if (module.sites.empty()) {
-            return;
-        }
-        symbols::ResolvedSites resolved =
-            symbols::resolve_sites(module.definition, module.addresses);
-        for (std::size_t position = 0; position < module.sites.size(); ++position) {
-            Site& site = sites_[module.sites[position]];
-            resolved.sites[position].caller = site.caller;
-            site = std::move(resolved.sites[position]);
-        }
-        if (!resolved.trouble.empty()) {
-            job.troubles.push_back(std::move(resolved.trouble));
-        }
-    }
-
-    /// A compiler makes several calls of one line when it unrolls or inlines.
-    std::vector<std::uint32_t> join_alike(Job& job) {
-        std::map<std::tuple<std::string, std::string, std::string, std::uint32_t>, std::uint32_t>
-            lines;
-        std::vector<std::uint32_t> numbers;
-        numbers.reserve(sites_.size());
-        for (Site& site : sites_) {
-            site.caller = site.caller == no_site ? no_site : numbers[site.caller];
-            const auto [place, is_new] = lines.try_emplace(
-                {site.location, site.function, site.module, site.caller}, job.sites.size());
-            if (is_new) {
-                job.sites.push_back(std::move(site));
-            }
-            numbers.push_back(place->second);
-        }
-        return numbers;
-    }
-
-    std::vector<Module> modules_;
-    std::map<std::tuple<std::string, std::string, std::int64_t, std::int64_t>, std::size_t>
-        module_numbers_;
-    std::vector<Site> sites_{1};
-    std::map<std::tuple<std::size_t, std::uint64_t, std::uint32_t, std::uint32_t, std::string,
-                        std::string>,
-             std::uint32_t>
-        site_numbers_;
-};
-
 }  // namespace
 
 bool number_definitions(std::span<discover::ScannedProcess> ranks, Job& job, Plan& plan) {
     NameNumbering names(job);
     CommNumbering comms(job, plan);
-    SiteNumbering sites;
+    symbols::SiteNumbering sites;
     for (discover::ScannedProcess& rank : ranks) {
         Translation& translation = plan.translations[rank.membership().rank];
         names.add(rank.definitions, translation);
         comms.add(rank.definitions, translation);
-        sites.add(rank.definitions, translation);
+        translation.sites =
+            sites.add(take_latest(rank.definitions.modules), take_latest(rank.definitions.sites));
     }
-    return sites.finish(job, plan);
+    const std::size_t troubles = job.troubles.size();
+    const std::vector<std::uint32_t> numbers = sites.finish(job);
+    for (Translation& translation : plan.translations) {
+        for (std::uint32_t& site : translation.sites) {
+            site = numbers[site];
+        }
+    }
+    return job.troubles.size() == troubles;
 }
 
 }  // namespace mpitap::engine

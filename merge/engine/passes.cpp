@@ -100,7 +100,7 @@ private:
                 SliceReport report;
                 if (const std::size_t own = first + workers_.worker(); own < slices.size()) {
                     storage::Encoder encoder;
-                    report.findings =
+                    report.notes =
                         merge_slice(work_.plan, slices[own], chunk_records, [&](auto events) {
                             report.chunks.push_back(storage::append_chunk(bytes, encoder, events));
                         });
@@ -124,13 +124,12 @@ private:
                 written_.end_offset += chunk.bytes;
                 visit(first_slice + worker, chunk);
             }
-            for (const Sighting& sighting : report.findings.sightings) {
-                std::int64_t& latest = written_.latest_ns[sighting.rank];
-                latest = std::max(latest, sighting.latest_ns);
+            for (const LatestTime& seen : report.notes.latest_times) {
+                std::int64_t& latest = written_.latest_ns[seen.rank];
+                latest = std::max(latest, seen.latest_ns);
             }
-            written_.bad_blocks.insert(written_.bad_blocks.end(),
-                                       report.findings.bad_blocks.begin(),
-                                       report.findings.bad_blocks.end());
+            written_.bad_blocks.insert(written_.bad_blocks.end(), report.notes.bad_blocks.begin(),
+                                       report.notes.bad_blocks.end());
         }
     }
 

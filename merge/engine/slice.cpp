@@ -114,8 +114,8 @@ std::vector<Slice> cut_slices(const Slice& whole, const Sizes& sizes) {
     return slices;
 }
 
-Findings merge_slice(const Plan& plan, const Slice& slice, std::size_t chunk_records,
-                     const Trace::Visitor& visit) {
+DecodeNotes merge_slice(const Plan& plan, const Slice& slice, std::size_t chunk_records,
+                        const Trace::Visitor& visit) {
     constexpr std::size_t read_ahead_bytes = 1U << 22;
     constexpr std::size_t fewest_shares = 16;
     Reading reading{plan, slice.window,
@@ -135,7 +135,7 @@ Findings merge_slice(const Plan& plan, const Slice& slice, std::size_t chunk_rec
         next = tournament.replace({cursor.advance(), next.source});
     }
     chunker.flush();
-    return std::move(reading.findings);
+    return std::move(reading.notes);
 }
 
 }  // namespace mpitap::engine

@@ -35,7 +35,7 @@ std::vector<Slice> cut_slices(const Slice& whole, const Sizes& sizes);
 
 /// Visits its events in order of start and then of source, at most `chunk_records` at a time
 /// unless one event has more.
-Findings merge_slice(const Plan& plan, const Slice& slice, std::size_t chunk_records,
-                     const Trace::Visitor& visit);
+DecodeNotes merge_slice(const Plan& plan, const Slice& slice, std::size_t chunk_records,
+                        const Trace::Visitor& visit);
 
 }  // namespace mpitap::engine

@@ -7,10 +7,10 @@
 namespace mpitap::exports {
 namespace {
 
-class ChromeExport final : public Timeline {
+class ChromeExport final : public TrackLayout {
 public:
     ChromeExport(const Job& job, const Selection& selection, const render::Write& write)
-        : Timeline(job, selection),
+        : TrackLayout(job, selection),
           words_(job, render::json_string),
           named_(job.ranks.size()),
           out_(write) {
@@ -37,7 +37,7 @@ public:
     void after_batch() override { out_.flush(); }
 
     void finish(const matching::MatchCounts& counts) override {
-        Timeline::finish(counts);
+        TrackLayout::finish(counts);
         out_.add([](render::Buffer& out) { out << "\n]}\n"; });
         out_.flush();
     }

@@ -95,10 +95,10 @@ void put_slice_end(render::Buffer& out, std::uint64_t track, std::int64_t time) 
     put_event(out, EventType::slice_end, track, time, [](Message<TrackEvent>&) {});
 }
 
-class Export final : public Timeline {
+class Export final : public TrackLayout {
 public:
     Export(const Job& job, const Selection& selection, const render::Write& write)
-        : Timeline(job, selection),
+        : TrackLayout(job, selection),
           words_(job, render::valid_utf8),
           out_(write),
           ranks_(job.ranks.size()) {
@@ -128,14 +128,14 @@ public:
     void after_batch() override { out_.flush(); }
 
     void finish(const matching::MatchCounts& counts) override {
-        Timeline::finish(counts);
+        TrackLayout::finish(counts);
         out_.flush();
     }
 
 private:
     struct Rank {
         std::uint64_t uuid = 0;
-        LanePacker requests;
+        TrackPacker requests;
         std::vector<std::uint64_t> request_tracks;
     };
 
@@ -193,14 +193,14 @@ private:
     void add_request(const matching::Operation& operation, std::int64_t end) override {
         Rank& rank = ranks_[operation.rank];
         const std::int64_t start = operation.posting.start;
-        const std::uint32_t lane = rank.requests.place(start, end);
-        if (lane == rank.request_tracks.size()) {
+        const std::uint32_t track = rank.requests.place(start, end);
+        if (track == rank.request_tracks.size()) {
             // The viewer shows sibling tracks of one name as one.
             rank.request_tracks.push_back(describe_track(rank_track(operation.rank),
                                                          std::numeric_limits<std::int32_t>::max(),
                                                          [] { return "requests"; }));
         }
-        out_.add([=, uuid = rank.request_tracks[lane], call = operation.call,
+        out_.add([=, uuid = rank.request_tracks[track], call = operation.call,
                   request = static_cast<std::int64_t>(operation.request)](render::Buffer& out) {
             put_event(out, EventType::slice_begin, uuid, start, [&](Message<TrackEvent>& event) {
                 event.add_uint64(TrackEvent::name_iid, iid(render::Vocabulary::of(call)));

@@ -11,20 +11,20 @@ std::string Track::name() const {
                         : fmt::format("thread {}, overlapping calls {}", thread, overlap);
 }
 
-Timeline::Timeline(const Job& job, const Selection& selection)
+TrackLayout::TrackLayout(const Job& job, const Selection& selection)
     : job_(job), selection_(selection), regions_(job), threads_(job.ranks.size()) {}
 
-std::vector<std::string> Timeline::run(const Trace& trace) {
+std::vector<std::string> TrackLayout::run(const Trace& trace) {
     analysis::analyse(trace, selection_, *this);
     return notices_;
 }
 
-const Track& Timeline::track_of(std::int32_t rank, std::uint32_t thread) {
+const Track& TrackLayout::track_of(std::int32_t rank, std::uint32_t thread) {
     return track(threads_(rank, thread), rank, thread);
 }
 
-const Track& Timeline::track(Thread& state, std::int32_t rank, std::uint32_t thread,
-                             std::uint32_t overlap) {
+const Track& TrackLayout::track(Thread& state, std::int32_t rank, std::uint32_t thread,
+                                std::uint32_t overlap) {
     while (state.tracks.size() <= overlap) {
         state.tracks.push_back(
             {tracks_++, rank, thread, static_cast<std::uint32_t>(state.tracks.size())});
@@ -33,7 +33,7 @@ const Track& Timeline::track(Thread& state, std::int32_t rank, std::uint32_t thr
     return state.tracks[overlap];
 }
 
-void Timeline::on_step(const matching::Step& step) {
+void TrackLayout::on_step(const matching::Step& step) {
     const Event& event = step.event;
     const bool has_rank = selection_.has_rank(event.rank);
     const bool selected = selection_.has(event);
@@ -62,7 +62,7 @@ void Timeline::on_step(const matching::Step& step) {
     add_call(track(state, event.rank, event.thread, overlap), step, end);
 }
 
-void Timeline::on_completion(matching::Operations operations) {
+void TrackLayout::on_completion(matching::Operations operations) {
     for (const matching::Operation* operation : operations) {
         if (const std::optional<std::int64_t> end = request_end(*operation)) {
             add_request(*operation, *end);
@@ -70,7 +70,7 @@ void Timeline::on_completion(matching::Operations operations) {
     }
 }
 
-void Timeline::follow_regions(const Event& event) {
+void TrackLayout::follow_regions(const Event& event) {
     leave_regions(regions_.feed(event), event.rank, event.thread);
     std::vector<OpenRegion>& open = threads_(event.rank, event.thread).regions;
     if (regions_.depth(regions_.current(event.rank, event.thread)) > open.size()) {
@@ -78,7 +78,7 @@ void Timeline::follow_regions(const Event& event) {
     }
 }
 
-void Timeline::enter_regions(Thread& state, std::int32_t rank, std::uint32_t thread) {
+void TrackLayout::enter_regions(Thread& state, std::int32_t rank, std::uint32_t thread) {
     for (; state.entered < state.regions.size(); ++state.entered) {
         const OpenRegion& region = state.regions[state.entered];
         state.now = std::max(state.now, region.begin_ns);
@@ -86,8 +86,8 @@ void Timeline::enter_regions(Thread& state, std::int32_t rank, std::uint32_t thr
     }
 }
 
-void Timeline::leave_regions(std::span<const timeline::RegionInstance> closed, std::int32_t rank,
-                             std::uint32_t thread) {
+void TrackLayout::leave_regions(std::span<const timeline::RegionInstance> closed, std::int32_t rank,
+                                std::uint32_t thread) {
     Thread& state = threads_(rank, thread);
     for (const timeline::RegionInstance& region : closed) {
         if (state.regions.back().wanted &&
@@ -104,7 +104,7 @@ void Timeline::leave_regions(std::span<const timeline::RegionInstance> closed, s
     }
 }
 
-void Timeline::finish(const matching::MatchCounts& counts) {
+void TrackLayout::finish(const matching::MatchCounts& counts) {
     for (std::int32_t rank = 0; rank < std::ssize(job_.ranks); ++rank) {
         threads_.each_of(rank, [&](std::uint32_t thread, const Thread& state) {
             if (!state.regions.empty()) {
@@ -122,7 +122,7 @@ void Timeline::finish(const matching::MatchCounts& counts) {
     }
 }
 
-std::optional<std::int64_t> Timeline::request_end(const matching::Operation& operation) {
+std::optional<std::int64_t> TrackLayout::request_end(const matching::Operation& operation) {
     if (operation.request == no_request || operation.closing == matching::Closing::unseen ||
         !selected_[operation].lifetime) {
         return std::nullopt;
@@ -136,8 +136,8 @@ std::optional<std::int64_t> Timeline::request_end(const matching::Operation& ope
                                                                       : std::nullopt;
 }
 
-std::optional<std::int64_t> Timeline::arrival(const matching::Operation& send,
-                                              const matching::Operation& receive) {
+std::optional<std::int64_t> TrackLayout::arrival(const matching::Operation& send,
+                                                 const matching::Operation& receive) {
     const matching::CallSpan& completion = receive.completion;
     if (!receive.is_completed() || !selected_[send].posting || !selected_[receive].completion) {
         return std::nullopt;

@@ -1,4 +1,4 @@
-// Viewers want tracks on which slices nest and time never runs back. A trace promises neither:
+// Viewers want tracks on which intervals nest and time never runs back. A trace promises neither:
 // callbacks and runs of polls overlap other calls, and regions may be misused or cut by the window.
 #pragma once
 
@@ -6,7 +6,7 @@
 #include "core/timeline/per_thread.hpp"
 #include "core/timeline/region_stacks.hpp"
 #include "merge/export/by_slot.hpp"
-#include "merge/export/lane_packer.hpp"
+#include "merge/export/track_packer.hpp"
 
 namespace mpitap::exports {
 
@@ -20,9 +20,9 @@ struct Track {
 };
 
 /// Lays the selected calls and regions out on tracks, for the exports that derive from it.
-class Timeline : public analysis::Analysis {
+class TrackLayout : public analysis::Analysis {
 public:
-    Timeline(const Job& job, const Selection& selection);
+    TrackLayout(const Job& job, const Selection& selection);
 
     [[nodiscard]] unsigned wants() const override { return matching::hears::steps; }
     void on_step(const matching::Step& step) override;
@@ -65,7 +65,7 @@ private:
     struct Thread {
         std::vector<Track> tracks;
         std::int64_t now = 0;  // on its first track
-        LanePacker overlaps;
+        TrackPacker overlaps;
         std::vector<OpenRegion> regions;
         std::size_t entered = 0;  // the others are not yet known to reach the window
     };

@@ -24,12 +24,12 @@ std::int64_t length_of(const RegionMark& region) {
 
 }  // namespace
 
-Bins::Bins(const Frame& frame)
-    : window_(frame.window),
-      lanes_(frame.lanes.size()),
+Bins::Bins(const Axes& axes)
+    : window_(axes.window),
+      lanes_(axes.lanes.size()),
       count_(std::min(most_bins, most_bins_in_all_lanes / lanes_)),
       per_ns_(per_nanosecond(count_, window_)),
-      shares_(std::size_t{count_} * lanes_ * shade_count) {}
+      shares_(std::size_t{count_} * lanes_ * category_count) {}
 
 void Bins::add(const Span& span) {
     if (span.busy_ns <= 0 || span.to_ns <= span.from_ns) {
@@ -47,31 +47,31 @@ void Bins::add(const Span& span) {
     const double to = position(span.to_ns);
     double from = position(span.from_ns);
     for (auto bin = static_cast<std::uint32_t>(from); from < to && bin < count_; from = ++bin) {
-        shares_[(std::size_t{bin} * lanes_ + span.lane) * shade_count +
-                static_cast<std::size_t>(span.shade)] +=
+        shares_[(std::size_t{bin} * lanes_ + span.lane) * category_count +
+                static_cast<std::size_t>(span.category)] +=
             static_cast<float>((std::min<double>(to, bin + 1) - from) * density);
     }
 }
 
-Cells::Cells(const Frame& frame)
-    : from_ns_(frame.window.from_ns),
-      lanes_(frame.lanes.size()),
+Cells::Cells(const Axes& axes)
+    : from_ns_(axes.window.from_ns),
+      lanes_(axes.lanes.size()),
       columns_(std::clamp(most_cells / lanes_, 2U, most_columns)),
-      per_ns_(per_nanosecond(columns_, frame.window)) {}
+      per_ns_(per_nanosecond(columns_, axes.window)) {}
 
-CallOverview::CallOverview(const Frame& frame)
-    : CallFeed(frame),
-      bins_(frame),
-      cells_(frame),
+CallOverview::CallOverview(const Axes& axes)
+    : CallFeed(axes),
+      bins_(axes),
+      cells_(axes),
       longest_ns_(cells_.size()),
       longest_(cells_.size()),
-      longest_by_site_(frame.job.sites.size()) {}
+      longest_by_site_(axes.job.sites.size()) {}
 
 void CallOverview::on_batch(std::span<const Event> events) {
     for (const Event& event : events) {
         const std::optional<Span> span = feed(event);
         if (!span) {
-            const bool counts = frame_.lanes.has(event.rank) && frame_.window.overlaps(*event.head);
+            const bool counts = axes_.lanes.has(event.rank) && axes_.window.overlaps(*event.head);
             records_ += counts && !event->is(flags::outside_region) ? 1 : 0;
             continue;
         }
@@ -102,7 +102,7 @@ void CallOverview::add_region(const RegionMark& region) {
         return length_of(one) > length_of(other);
     };
     const bool is_full = regions_.size() == most_long_regions;
-    if (length_of(region) < (frame_.window.to_ns - frame_.window.from_ns) / bins_.count() ||
+    if (length_of(region) < (axes_.window.to_ns - axes_.window.from_ns) / bins_.count() ||
         (is_full && !longer(region, regions_.front()))) {
         return;
     }
@@ -115,16 +115,16 @@ void CallOverview::add_region(const RegionMark& region) {
 }
 
 Window CallOverview::working_time() const {
-    const bool finished = job_ending(frame_.job).state == JobState::finished;
-    const Window work{first_init_ns_ == never ? frame_.window.from_ns : first_init_ns_,
-                      finished && last_finalize_ns_ > 0 ? last_finalize_ns_ : frame_.window.to_ns};
-    return work.from_ns < work.to_ns ? work : frame_.window;
+    const bool finished = job_ending(axes_.job).state == JobState::finished;
+    const Window work{first_init_ns_ == never ? axes_.window.from_ns : first_init_ns_,
+                      finished && last_finalize_ns_ > 0 ? last_finalize_ns_ : axes_.window.to_ns};
+    return work.from_ns < work.to_ns ? work : axes_.window;
 }
 
 void CallOverview::point_at_longest_call(Finding& finding) const {
     Longest best;
     for (std::size_t site = 0; site < longest_by_site_.size(); ++site) {
-        const bool fits = finding.site.empty() || frame_.job.sites[site].location == finding.site;
+        const bool fits = finding.site.empty() || axes_.job.sites[site].location == finding.site;
         if (fits && longest_by_site_[site].busy_ns > best.busy_ns) {
             best = longest_by_site_[site];
         }
@@ -144,7 +144,7 @@ Marks CallOverview::outliers() const {
 }
 
 void WaitOverview::on_completion(matching::Operations operations) {
-    for (const WaitMark& wait : waits_in(operations, frame_)) {
+    for (const WaitMark& wait : waits_in(operations, axes_)) {
         if (wait.span.busy_ns > 0) {
             bins_.add(wait.span);
             WaitMark& longest = longest_[cells_.of(wait.span)];
@@ -162,19 +162,19 @@ std::vector<WaitMark> WaitOverview::outliers() const {
     return marks;
 }
 
-std::string packed_shares(const Frame& frame, const Bins& calls, const Bins& waits) {
+std::string packed_shares(const Axes& axes, const Bins& calls, const Bins& waits) {
     std::string bytes;
-    bytes.reserve(std::size_t{frame.lanes.size()} * calls.count() * shade_count);
-    for (std::uint32_t lane = 0; lane < frame.lanes.size(); ++lane) {
-        const float scale = 255.0F / static_cast<float>(frame.lanes.all()[lane].threads);
+    bytes.reserve(std::size_t{axes.lanes.size()} * calls.count() * category_count);
+    for (std::uint32_t lane = 0; lane < axes.lanes.size(); ++lane) {
+        const float scale = 255.0F / static_cast<float>(axes.lanes.all()[lane].threads);
         for (std::uint32_t bin = 0; bin < calls.count(); ++bin) {
-            float waiting = 0;  // its shade comes after those that it is taken from
-            for (std::size_t shade = 0; shade < shade_count; ++shade) {
-                waiting += waits.share(bin, lane, shade);
+            float waiting = 0;  // its category comes after those that it is taken from
+            for (std::size_t category = 0; category < category_count; ++category) {
+                waiting += waits.share(bin, lane, category);
                 const float share =
-                    static_cast<Shade>(shade) == Shade::waiting
+                    static_cast<Category>(category) == Category::waiting
                         ? waiting
-                        : calls.share(bin, lane, shade) - waits.share(bin, lane, shade);
+                        : calls.share(bin, lane, category) - waits.share(bin, lane, category);
                 bytes += static_cast<char>(std::clamp(std::lround(share * scale), 0L, 255L));
             }
         }

@@ -1,22 +1,22 @@
-// The whole timeline in a fixed size: each lane's time by shade in equal bins, and since means hide
-// outliers, the longest call and wait of each coarser cell as they were.
+// The whole timeline in a fixed size: each lane's time by category in equal bins, and since means
+// hide outliers, the longest call and wait of each coarser cell as they were.
 #pragma once
 
 #include "merge/viewer/scene.hpp"
 
 namespace mpitap::viewer {
 
-/// Time by bin, lane and shade.
+/// Time by bin, lane and category.
 class Bins {
 public:
-    explicit Bins(const Frame& frame);
+    explicit Bins(const Axes& axes);
 
     void add(const Span& span);
 
     [[nodiscard]] std::uint32_t count() const { return count_; }
-    /// The part of a bin that has this shade.
-    [[nodiscard]] float share(std::uint32_t bin, std::uint32_t lane, std::size_t shade) const {
-        return shares_[(std::size_t{bin} * lanes_ + lane) * shade_count + shade];
+    /// The part of a bin that has this category.
+    [[nodiscard]] float share(std::uint32_t bin, std::uint32_t lane, std::size_t category) const {
+        return shares_[(std::size_t{bin} * lanes_ + lane) * category_count + category];
     }
 
 private:
@@ -30,7 +30,7 @@ private:
 /// Finds the coarse cell in which a span starts.
 class Cells {
 public:
-    explicit Cells(const Frame& frame);
+    explicit Cells(const Axes& axes);
 
     [[nodiscard]] std::size_t size() const { return std::size_t{columns_} * lanes_; }
     [[nodiscard]] std::size_t of(const Span& span) const {
@@ -48,7 +48,7 @@ private:
 
 class CallOverview final : public CallFeed {
 public:
-    explicit CallOverview(const Frame& frame);
+    explicit CallOverview(const Axes& axes);
 
     void on_batch(std::span<const Event> events) override;
 
@@ -86,24 +86,24 @@ private:
 
 class WaitOverview final : public analysis::Analysis {
 public:
-    explicit WaitOverview(const Frame& frame)
-        : frame_(frame), bins_(frame), cells_(frame), longest_(cells_.size()) {}
+    explicit WaitOverview(const Axes& axes)
+        : axes_(axes), bins_(axes), cells_(axes), longest_(cells_.size()) {}
 
     [[nodiscard]] unsigned wants() const override { return matching::hears::completions; }
     void on_completion(matching::Operations operations) override;
 
-    /// By the shade of the call that waited.
+    /// By the category of the call that waited.
     [[nodiscard]] const Bins& bins() const { return bins_; }
     [[nodiscard]] std::vector<WaitMark> outliers() const;
 
 private:
-    const Frame& frame_;
+    const Axes& axes_;
     Bins bins_;
     Cells cells_;
     std::vector<WaitMark> longest_;
 };
 
-/// One byte for each lane, bin and shade, in that order, with 255 for all of a bin.
-std::string packed_shares(const Frame& frame, const Bins& calls, const Bins& waits);
+/// One byte for each lane, bin and category, in that order, with 255 for all of a bin.
+std::string packed_shares(const Axes& axes, const Bins& calls, const Bins& waits);
 
 }  // namespace mpitap::viewer

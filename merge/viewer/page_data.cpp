@@ -40,7 +40,7 @@ std::string json_cell(const Cell& cell, Unit unit) {
 
 }  // namespace
 
-PageData::PageData(const Frame& frame) : frame_(frame), words_(frame.job, printable) {}
+PageData::PageData(const Axes& axes) : axes_(axes), words_(axes.job, printable) {}
 
 render::Buffer& PageData::member(std::string_view name) {
     return out_ << (out_.size() == 0 ? "{\"" : ",\n\"") << name << "\":";
@@ -102,7 +102,7 @@ void PageData::table(const Table& table) {
 }
 
 void PageData::add_matrix(const std::vector<traffic::PairVolume>& pairs) {
-    const std::size_t ranks = frame_.job.ranks.size();
+    const std::size_t ranks = axes_.job.ranks.size();
     const std::size_t block = (ranks + most_matrix_blocks - 1) / most_matrix_blocks;
     std::map<std::pair<std::size_t, std::size_t>, traffic::Volume> cells;
     for (const traffic::PairVolume& pair : pairs) {
@@ -117,27 +117,28 @@ void PageData::add_matrix(const std::vector<traffic::PairVolume>& pairs) {
     out_ << '}';
 }
 
-void PageData::add_frame(Window work, std::span<const waits::PathSegment> path) {
+void PageData::add_axes(Window work, std::span<const waits::PathSegment> path) {
     member("window");
-    row(frame_.window.from_ns, frame_.window.to_ns);
+    row(axes_.window.from_ns, axes_.window.to_ns);
     member("work");
     row(work.from_ns, work.to_ns);
     member("lanes");
-    list(frame_.lanes.all(), [&](const Lanes::Lane& lane) {
+    list(axes_.lanes.all(), [&](const Lanes::Lane& lane) {
         out_ << "[\"" << lane.label << "\"," << lane.first_rank << ',' << lane.last_rank << ','
              << lane.threads << ']';
     });
     member("path");
     list(path, [&](const waits::PathSegment& segment) {
-        row(frame_.lanes.has(segment.rank) ? std::int64_t{frame_.lanes.of(segment.rank, 0)} : -1,
+        row(axes_.lanes.has(segment.rank) ? std::int64_t{axes_.lanes.of(segment.rank, 0)} : -1,
             segment.from_ns, segment.to_ns, segment.mixed);
     });
 }
 
 void PageData::add_detail(const Detail& detail) {
-    member("focuses");
-    list(detail.focuses(), [&](const Focus& focus) {
-        row(focus.window.from_ns, focus.window.to_ns, focus.first_lane, focus.last_lane);
+    member("detailWindows");
+    list(detail.detail_windows(), [&](const DetailWindow& detail_window) {
+        row(detail_window.window.from_ns, detail_window.window.to_ns, detail_window.first_lane,
+            detail_window.last_lane);
     });
     member("detail");
     marks(detail.marks(), detail.regions());
@@ -149,7 +150,7 @@ void PageData::add_overview(const CallOverview* calls, const WaitOverview& waits
         return;
     }
     member("overview") << "{\"bins\":" << calls->bins().count() << R"(,"shares":")"
-                       << base64(packed_shares(frame_, calls->bins(), waits.bins()))
+                       << base64(packed_shares(axes_, calls->bins(), waits.bins()))
                        << R"(","outliers":)";
     Marks outliers = calls->outliers();
     outliers.waits = waits.outliers();
@@ -163,7 +164,7 @@ void PageData::marks(const Marks& marks, const timeline::RegionStacks& regions) 
     out_ << ",\n\"waits\":";
     list(marks.waits, [&](const WaitMark& wait) {
         const Span& span = wait.span;
-        row(span.lane, span.from_ns, span.to_ns - span.from_ns, span.busy_ns, span.shade,
+        row(span.lane, span.from_ns, span.to_ns - span.from_ns, span.busy_ns, span.category,
             string(std::string(name_of(wait.kind))), wait.cause_rank);
     });
     out_ << ",\n\"blanks\":";
@@ -200,7 +201,7 @@ void PageData::call(const CallMark& call) {
         details_ << " and " << call.parts - event.part_count << " more";
     }
     const Span& span = call.span;
-    row(span.lane, span.from_ns, span.to_ns - span.from_ns, span.busy_ns, span.shade,
+    row(span.lane, span.from_ns, span.to_ns - span.from_ns, span.busy_ns, span.category,
         string(std::string(info(event->call).name)), place(event->site),
         string(render::shortened(details_.view(), longest_details)));
 }
@@ -214,7 +215,7 @@ std::size_t PageData::string(const std::string& text) {
 }
 
 std::size_t PageData::place(std::uint32_t site) {
-    const Site& where = frame_.job.sites[site];
+    const Site& where = axes_.job.sites[site];
     const bool adds_function =
         !where.function.empty() && !where.location.starts_with(where.function);
     return string(adds_function ? where.location + " in " +

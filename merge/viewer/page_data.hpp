@@ -15,13 +15,13 @@ namespace mpitap::viewer {
 /// Writes the JSON object that page/types.d.ts describes, one member at a time.
 class PageData {
 public:
-    explicit PageData(const Frame& frame);
+    explicit PageData(const Axes& axes);
 
     void add_text(std::string_view name, std::string_view text);
     void add_texts(std::string_view name, std::span<const std::string> texts);
     void add_tables(std::string_view name, std::span<const Table> tables);
     void add_matrix(const std::vector<traffic::PairVolume>& pairs);
-    void add_frame(Window work, std::span<const waits::PathSegment> path);
+    void add_axes(Window work, std::span<const waits::PathSegment> path);
     void add_detail(const Detail& detail);
     /// With no calls, the detail is complete and the overview is null.
     void add_overview(const CallOverview* calls, const WaitOverview& waits);
@@ -41,7 +41,7 @@ private:
     std::size_t string(const std::string& text);
     std::size_t place(std::uint32_t site);
 
-    const Frame& frame_;
+    const Axes& axes_;
     render::Vocabulary words_;
     render::Buffer out_;
     render::Buffer details_;

@@ -23,19 +23,19 @@ void append(std::vector<Item>& all, const std::vector<Item>& more) {
 
 /// The same analyses as the commands run, in one pass.
 struct Analyses {
-    Analyses(const Trace& trace, const Frame& frame)
-        : profiler(frame.job, frame.selection),
-          waits(frame.job, frame.selection),
-          overlap(frame.job, frame.selection),
-          traffic(trace, frame.selection),
-          calls(frame),
-          waiting(frame) {
+    Analyses(const Trace& trace, const Axes& axes)
+        : profiler(axes.job, axes.selection),
+          waits(axes.job, axes.selection),
+          overlap(axes.job, axes.selection),
+          traffic(trace, axes.selection),
+          calls(axes),
+          waiting(axes) {
         std::vector<analysis::Analysis*> all{&profiler, &calls,   &waits,
                                              &overlap,  &traffic, &waiting};
-        if (job_ending(frame.job).state != JobState::finished) {
-            all.push_back(&diagnosis.emplace(frame.job, frame.selection));
+        if (job_ending(axes.job).state != JobState::finished) {
+            all.push_back(&diagnosis.emplace(axes.job, axes.selection));
         }
-        analysis::analyse(trace, frame.selection, all);
+        analysis::analyse(trace, axes.selection, all);
     }
 
     [[nodiscard]] std::vector<Finding> findings(const Job& job) const {
@@ -75,8 +75,8 @@ void add_results(PageData& page, const std::vector<std::pair<const char*, Result
 
 Report make_report(const Trace& trace, const ReportRequest& request) {
     const Job& job = trace.job();
-    const Frame frame(job, request.selection);
-    const Analyses analyses(trace, frame);
+    const Axes axes(job, request.selection);
+    const Analyses analyses(trace, axes);
     const std::vector<Finding> findings = analyses.findings(job);
     const Window work = analyses.calls.working_time();
     const std::uint64_t records = analyses.calls.records();
@@ -86,7 +86,8 @@ Report make_report(const Trace& trace, const ReportRequest& request) {
     const std::int64_t typical_ns = analyses.diagnosis
                                         ? job.duration_ns
                                         : work.from_ns + (work.to_ns - work.from_ns) / fraction;
-    const Detail detail(trace, frame, choose_focuses(trace, frame, records, findings, typical_ns));
+    const Detail detail(trace, axes,
+                        choose_detail_windows(trace, axes, records, findings, typical_ns));
 
     std::vector<std::pair<const char*, Result>> results;
     results.emplace_back(
@@ -98,14 +99,14 @@ Report make_report(const Trace& trace, const ReportRequest& request) {
     results.emplace_back("regions", regions::regions_of(trace, request.selection));
 
     Report report{"", missing_notices(job)};
-    PageData page(frame);
+    PageData page(axes);
     add_results(page, results, report.notices);
     page.add_text("program", program_name(job.command));
     page.add_text("input", request.input);
     page.add_text("unboundedInput", request.unbounded_input);
     page.add_texts("notices", report.notices);
     page.add_matrix(analyses.traffic.messages().pairs());
-    page.add_frame(work, analyses.waits.critical_segments());
+    page.add_axes(work, analyses.waits.critical_segments());
     page.add_detail(detail);
     page.add_overview(records > most_records_in_full ? &analyses.calls : nullptr, analyses.waiting);
     report.html = page_with(page.finish());

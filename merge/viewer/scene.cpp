@@ -11,22 +11,21 @@ std::uint32_t threads_of(const RankInfo& rank) { return std::max(1U, rank.thread
 
 }  // namespace
 
-Shade shade_of(Call call) {
+Category category_of(Call call) {
     const CallInfo& about = info(call);
     if (about.is_point_to_point() || about.kind == Kind::start) {
-        return Shade::message;
+        return Category::message;
     }
-    if (about.kind >= Kind::wait && about.kind <= Kind::request_free) {
-        return Shade::completion;
+    if (about.acts_on_requests()) {
+        return Category::completion;
     }
     if (about.is_collective()) {
-        return Shade::collective;
+        return Category::collective;
     }
-    const bool is_one_sided = about.kind >= Kind::one_sided && about.kind <= Kind::window_sync;
-    return about.is_file_access() || is_one_sided ? Shade::data_access : Shade::other;
+    return about.is_file_access() || about.is_one_sided() ? Category::data_access : Category::other;
 }
 
-Frame::Frame(const Job& whole_job, const Selection& chosen)
+Axes::Axes(const Job& whole_job, const Selection& chosen)
     : job(whole_job), selection(chosen), lanes(job, selection), window(selection.window) {
     const bool finished = job_ending(job).state == JobState::finished;
     const std::int64_t end = job.duration_ns + (finished ? 0 : job.duration_ns / 20);
@@ -40,18 +39,18 @@ void CallMark::assign(const Span& where, const Event& event) {
     records.assign(event.head, event.head + 1 + std::min(parts, parts_shown));
 }
 
-std::array<WaitMark, 2> waits_in(matching::Operations operations, const Frame& frame) {
+std::array<WaitMark, 2> waits_in(matching::Operations operations, const Axes& axes) {
     const matching::Operation* longest = timeline::longest_wait(operations);
-    if (longest == nullptr || !frame.lanes.has(longest->rank)) {
+    if (longest == nullptr || !axes.lanes.has(longest->rank)) {
         return {};
     }
     const timeline::Wait wait = timeline::wait_of(*longest);
     const auto mark = [&](const matching::CallSpan& call, std::int64_t to_ns,
                           std::int64_t busy_ns) {
-        // A call that never returned keeps its own shade.
+        // A call that never returned keeps its own category.
         const bool shown = call.selected && call.end != never;
-        return WaitMark{{frame.lanes.of(longest->rank, call.thread), call.start, to_ns,
-                         shown ? busy_ns : 0, shade_of(call.call)},
+        return WaitMark{{axes.lanes.of(longest->rank, call.thread), call.start, to_ns,
+                         shown ? busy_ns : 0, category_of(call.call)},
                         timeline::wait_kind(*longest),
                         longest->awaited->rank};
     };
@@ -66,10 +65,10 @@ std::array<WaitMark, 2> waits_in(matching::Operations operations, const Frame& f
                    wait.polls_ns - std::min(wait.polls_ns, polls->earlier_inside))};
 }
 
-CallFeed::CallFeed(const Frame& frame)
-    : frame_(frame), regions_(frame.job), paused_since_(frame.job.ranks.size(), never) {
+CallFeed::CallFeed(const Axes& axes)
+    : axes_(axes), regions_(axes.job), paused_since_(axes.job.ranks.size(), never) {
     for (std::size_t call = 0; call < call_count; ++call) {
-        shades_[call] = shade_of(static_cast<Call>(call));
+        categories_[call] = category_of(static_cast<Call>(call));
     }
 }
 
@@ -84,8 +83,8 @@ void CallFeed::follow(const Event& event) {
 }
 
 bool CallFeed::is_anything_open() const {
-    for (std::int32_t rank = 0; rank < std::ssize(frame_.job.ranks); ++rank) {
-        for (std::uint32_t thread = 0; thread < threads_of(frame_.job.ranks[rank]); ++thread) {
+    for (std::int32_t rank = 0; rank < std::ssize(axes_.job.ranks); ++rank) {
+        for (std::uint32_t thread = 0; thread < threads_of(axes_.job.ranks[rank]); ++thread) {
             if (paused_since_[rank] != never ||
                 regions_.current(rank, thread) != timeline::no_region) {
                 return true;
@@ -96,9 +95,9 @@ bool CallFeed::is_anything_open() const {
 }
 
 void CallFeed::finish(const matching::MatchCounts& /*counts*/) {
-    for (std::int32_t rank = 0; rank < std::ssize(frame_.job.ranks); ++rank) {
-        const RankInfo& about = frame_.job.ranks[rank];
-        if (!frame_.lanes.has(rank)) {
+    for (std::int32_t rank = 0; rank < std::ssize(axes_.job.ranks); ++rank) {
+        const RankInfo& about = axes_.job.ranks[rank];
+        if (!axes_.lanes.has(rank)) {
             continue;
         }
         for (std::uint32_t thread = 0; thread < threads_of(about); ++thread) {
@@ -120,25 +119,24 @@ void CallFeed::finish(const matching::MatchCounts& /*counts*/) {
 void CallFeed::close(std::span<const timeline::RegionInstance> instances, std::int32_t rank,
                      std::uint32_t thread) {
     for (const timeline::RegionInstance& instance : instances) {
-        if (frame_.window.overlaps({instance.begin_ns, instance.end_ns})) {
-            add_region({frame_.lanes.of(rank, thread), instance});
+        if (axes_.window.overlaps({instance.begin_ns, instance.end_ns})) {
+            add_region({axes_.lanes.of(rank, thread), instance});
         }
     }
 }
 
 void CallFeed::blank(std::int32_t rank, std::uint32_t thread, std::int64_t from_ns,
                      std::int64_t to_ns) {
-    from_ns = std::max(from_ns, frame_.window.from_ns);
-    to_ns = std::min(to_ns, frame_.window.to_ns);
+    from_ns = std::max(from_ns, axes_.window.from_ns);
+    to_ns = std::min(to_ns, axes_.window.to_ns);
     if (from_ns < to_ns) {
         add_blank(
-            {frame_.lanes.of(rank, thread), from_ns, to_ns, to_ns - from_ns, Shade::unrecorded});
+            {axes_.lanes.of(rank, thread), from_ns, to_ns, to_ns - from_ns, Category::unrecorded});
     }
 }
 
 void CallFeed::blank_rank(std::int32_t rank, std::int64_t from_ns, std::int64_t to_ns) {
-    const std::uint32_t threads =
-        std::min(threads_of(frame_.job.ranks[rank]), Lanes::most_per_rank);
+    const std::uint32_t threads = std::min(threads_of(axes_.job.ranks[rank]), Lanes::most_per_rank);
     for (std::uint32_t thread = 0; thread < threads; ++thread) {
         blank(rank, thread, from_ns, to_ns);
     }

@@ -13,7 +13,7 @@
 namespace mpitap::viewer {
 
 /// In the order of the page's colours.
-enum class Shade : std::uint8_t {
+enum class Category : std::uint8_t {
     message,
     completion,
     collective,
@@ -24,13 +24,13 @@ enum class Shade : std::uint8_t {
     unrecorded,
 };
 
-inline constexpr std::size_t shade_count = static_cast<std::size_t>(Shade::unrecorded) + 1;
+inline constexpr std::size_t category_count = static_cast<std::size_t>(Category::unrecorded) + 1;
 
-Shade shade_of(Call call);
+Category category_of(Call call);
 
 /// What every part of the timeline is drawn against.
-struct Frame {
-    Frame(const Job& whole_job, const Selection& chosen);
+struct Axes {
+    Axes(const Job& whole_job, const Selection& chosen);
 
     const Job& job;
     const Selection& selection;
@@ -39,13 +39,13 @@ struct Frame {
     Window window;
 };
 
-/// A stretch of one lane, of which `busy_ns` has the shade.
+/// A stretch of one lane, of which `busy_ns` has the category.
 struct Span {
     std::uint32_t lane = 0;
     std::int64_t from_ns = 0;
     std::int64_t to_ns = 0;
     std::int64_t busy_ns = 0;
-    Shade shade = Shade::other;
+    Category category = Category::other;
 };
 
 struct CallMark {
@@ -56,7 +56,7 @@ struct CallMark {
     void assign(const Span& where, const Event& event);
 };
 
-/// Its span is the waiting, from the call's start, in the shade that the call otherwise has.
+/// Its span is the waiting, from the call's start, in the category that the call otherwise has.
 struct WaitMark {
     Span span;
     timeline::WaitKind kind = timeline::WaitKind::late_sender;
@@ -81,7 +81,7 @@ struct MessageMark {
 };
 
 /// A part of the timeline whose every call is in the page.
-struct Focus {
+struct DetailWindow {
     Window window;
     std::uint32_t first_lane = 0;
     std::uint32_t last_lane = 0;
@@ -102,12 +102,12 @@ struct Marks {
 
 /// The waiting in the call that completed these operations, then in the polls before it. An
 /// unused mark has no busy time.
-std::array<WaitMark, 2> waits_in(matching::Operations operations, const Frame& frame);
+std::array<WaitMark, 2> waits_in(matching::Operations operations, const Axes& axes);
 
 /// Turns the selected events into calls, regions, and blanks where nothing was recorded.
 class CallFeed : public analysis::Analysis {
 public:
-    explicit CallFeed(const Frame& frame);
+    explicit CallFeed(const Axes& axes);
 
     void finish(const matching::MatchCounts& counts) override;
 
@@ -117,23 +117,23 @@ protected:
     /// The span of an event that is a selected call.
     std::optional<Span> feed(const Event& event) {
         const Record& head = *event.head;
-        if (!frame_.lanes.has(event.rank)) {
+        if (!axes_.lanes.has(event.rank)) {
             return std::nullopt;
         }
         if (head.call != Call::flush && !info(head.call).is_mpi()) {
             follow(event);
             return std::nullopt;
         }
-        if (head.is(flags::outside_region) || !frame_.window.overlaps(head)) {
+        if (head.is(flags::outside_region) || !axes_.window.overlaps(head)) {
             return std::nullopt;
         }
-        const std::int64_t end = head.returned() ? head.end : frame_.window.to_ns;
+        const std::int64_t end = head.returned() ? head.end : axes_.window.to_ns;
         const std::int64_t busy = head.is(flags::nested)   ? 0
                                   : head.is(flags::folded) ? head.inside()
                                                            : end - head.start;
-        return Span{
-            frame_.lanes.of(event.rank, event.thread), head.start, end, busy,
-            head.returned() ? shades_[static_cast<std::size_t>(head.call)] : Shade::unreturned};
+        return Span{axes_.lanes.of(event.rank, event.thread), head.start, end, busy,
+                    head.returned() ? categories_[static_cast<std::size_t>(head.call)]
+                                    : Category::unreturned};
     }
 
     /// Whether a region or a pause has begun and not ended.
@@ -142,7 +142,7 @@ protected:
     virtual void add_region(const RegionMark& region) = 0;
     virtual void add_blank(const Span& blank) = 0;
 
-    const Frame& frame_;
+    const Axes& axes_;
 
 private:
     void follow(const Event& event);
@@ -151,7 +151,7 @@ private:
     void blank(std::int32_t rank, std::uint32_t thread, std::int64_t from_ns, std::int64_t to_ns);
     void blank_rank(std::int32_t rank, std::int64_t from_ns, std::int64_t to_ns);
 
-    std::array<Shade, call_count> shades_{};
+    std::array<Category, call_count> categories_{};
     timeline::RegionStacks regions_;
     std::vector<std::int64_t> paused_since_;  // by rank; `never` while it records
 };

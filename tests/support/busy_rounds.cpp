@@ -38,7 +38,8 @@ std::vector<BusyRank> count_rounds(const Trace& trace) {
         for (const Event& event : events) {
             const Kind kind = info(event->call).kind;
             ranks[event.rank].finalized |= kind == Kind::finalize;
-            if (kind < Kind::send || kind > Kind::test) {
+            if (!info(event->call).is_point_to_point() && kind != Kind::wait &&
+                kind != Kind::test) {
                 continue;
             }
             for (auto left = event->is(flags::folded) ? event->repeats() : 1; left > 0; --left) {

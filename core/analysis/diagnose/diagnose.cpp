@@ -1,6 +1,6 @@
 #include "core/analysis/diagnose/diagnose.hpp"
 
-#include "core/analysis/diagnose/loose_ends.hpp"
+#include "core/analysis/diagnose/pending_tables.hpp"
 #include "core/analysis/diagnose/state_tables.hpp"
 #include "core/analysis/diagnose/verdict.hpp"
 #include "core/timeline/region_stacks.hpp"
@@ -13,13 +13,13 @@ struct Diagnosis::State {
           selection(std::move(selection)),
           last_calls(job),
           regions(job),
-          leftovers(job, last_calls) {}
+          pending(job, last_calls) {}
 
     const Job& job;
     Selection selection;
     LastCalls last_calls;
     timeline::RegionStacks regions;
-    Leftovers leftovers;
+    PendingOperations pending;
     // From finish() on.
     States states;
     std::optional<Verdict> verdict;
@@ -39,25 +39,25 @@ void Diagnosis::on_batch(std::span<const Event> events) {
 }
 
 void Diagnosis::on_message(const matching::Operation& send, const matching::Operation& receive) {
-    state_->leftovers.on_message(send, receive);
+    state_->pending.on_message(send, receive);
 }
 
 void Diagnosis::on_unmatched(const matching::Operation& operation) {
-    state_->leftovers.on_unmatched(operation);
+    state_->pending.on_unmatched(operation);
 }
 
 void Diagnosis::on_collective(const matching::Collective& collective) {
-    state_->leftovers.on_collective(collective);
+    state_->pending.on_collective(collective);
 }
 
 void Diagnosis::on_completion(matching::Operations operations) {
-    state_->leftovers.on_completion(operations);
+    state_->pending.on_completion(operations);
 }
 
 void Diagnosis::finish(const matching::MatchCounts& counts) {
     State& state = *state_;
-    state.leftovers.finish();
-    state.states = find_states(state.job, state.last_calls, state.leftovers, state.regions);
+    state.pending.finish();
+    state.states = find_states(state.job, state.last_calls, state.pending, state.regions);
     state.verdict.emplace(state.job, state.states);
     state.has_overflowed =
         counts.sends.overflow + counts.receives.overflow + counts.collectives.overflow > 0;
@@ -65,8 +65,8 @@ void Diagnosis::finish(const matching::MatchCounts& counts) {
 
 Result Diagnosis::result() const {
     const State& state = *state_;
-    const LooseEnds loose{state.job, state.selection, state.last_calls, state.leftovers,
-                          state.states};
+    const PendingTables loose{state.job, state.selection, state.last_calls, state.pending,
+                              state.states};
     Result result{{state.verdict->summary(), state.verdict->deadlocks(state.selection),
                    state.verdict->possible_deadlocks(state.selection),
                    states_table(state.job, state.states, state.selection),

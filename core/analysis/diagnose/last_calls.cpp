@@ -87,7 +87,7 @@ void LastCalls::feed(const Event& event) {
         }
     }
     rank.finalizing |= event->call == Call::Finalize;
-    if (call.kind >= Kind::comm_dup && call.kind <= Kind::file_control) {
+    if (call.creates_or_frees() || call.is_one_sided() || call.is_file_access()) {
         follow_objects(event);
     }
 }

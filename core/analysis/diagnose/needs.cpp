@@ -12,7 +12,7 @@ constexpr std::int64_t long_enough_ns = 3'000'000'000;
 constexpr std::int64_t always_buffered_bytes = 1 << 10;
 constexpr std::int64_t most_buffered_bytes = 1 << 18;
 /// Keeps the cost linear when each rank names another root.
-constexpr std::size_t most_parties = 8;
+constexpr std::size_t most_call_groups = 8;
 
 bool is_synchronous(Call call) {
     return info(call).name.starts_with("MPI_Ssend") || info(call).name.starts_with("MPI_Issend");
@@ -75,13 +75,13 @@ NeedFinder::MaybeNeed NeedFinder::of_group(Need::Of of, KnownGroup group, Doubt 
 Doubt NeedFinder::doubt_of(const matching::Operation& operation) const {
     const bool is_wildcard = operation.peer == any || operation.tag == any;
     const bool is_certain = (operation.match == matching::Match::unmatched && !is_wildcard) ||
-                            leftovers_.are_counted(operation.rank, operation.peer);
-    const bool is_guessed = leftovers_.mailboxes().is_guessed(Envelope::of(operation).receiver);
+                            pending_.are_counted(operation.rank, operation.peer);
+    const bool is_guessed = pending_.queues().is_guessed(ChannelPattern::of(operation).receiver);
     return is_certain && !is_guessed ? Doubt::none : Doubt::hidden;
 }
 
 Doubt NeedFinder::unless_held(std::int64_t bytes) {
-    if (bytes > std::max(most_buffered_bytes, leftovers_.largest_buffered())) {
+    if (bytes > std::max(most_buffered_bytes, pending_.largest_buffered())) {
         return Doubt::none;
     }
     smallest_doubtful_bytes_ = std::min(smallest_doubtful_bytes_, bytes);
@@ -94,18 +94,18 @@ NeedFinder::MaybeNeed NeedFinder::of_send(const matching::Operation& send) {
         return Need{Need::Of::one, send.peer, doubt};
     }
     if (is_buffered(send.call) ||
-        !leftovers_.mailboxes().unreceived().contains(Envelope::of(send))) {
+        !pending_.queues().unreceived().contains(ChannelPattern::of(send))) {
         return std::nullopt;
     }
     const bool is_latest =
         send.match == matching::Match::unmatched ||
-        leftovers_.mailboxes().unreceived().at(Envelope::of(send)).latest.start ==
+        pending_.queues().unreceived().at(ChannelPattern::of(send)).latest.start ==
             send.posting.start;
     const Doubt buffering = is_synchronous(send.call) ? Doubt::none : unless_held(send.bytes);
     return Need{Need::Of::one, send.peer, is_latest ? buffering : Doubt::hidden};
 }
 
-NeedFinder::MaybeNeed NeedFinder::of_arrival(const Envelope& wanted, Doubt doubt) {
+NeedFinder::MaybeNeed NeedFinder::of_arrival(const ChannelPattern& wanted, Doubt doubt) {
     if (wanted.sender != any || wanted.comm == no_comm) {
         return Need{Need::Of::one, wanted.sender, doubt};
     }
@@ -117,27 +117,28 @@ NeedFinder::MaybeNeed NeedFinder::of_arrival(const Envelope& wanted, Doubt doubt
     return of_group(Need::Of::any_one, all, all.is_whole ? doubt : Doubt::hidden);
 }
 
-NeedFinder::MaybeNeed NeedFinder::of_meeting(const matching::Operation& operation,
-                                             const Leftovers::Seat& seat) {
-    const Meeting& meeting = *seat.meeting;
-    const Comm& comm = job_.comms[meeting.comm];
-    const std::size_t party = std::min(seat.party, most_parties);
-    const KnownGroup absentees = group({GroupKind::absentees, &meeting, party}, [&] {
-        return party < most_parties ? without(everyone_in(comm), meeting.parties[party].ranks)
-                                    : meeting.parties.front().ranks;
+NeedFinder::MaybeNeed NeedFinder::of_incomplete(const matching::Operation& operation,
+                                                const PendingOperations::CollectiveEntry& entry) {
+    const IncompleteCollective& incomplete = *entry.incomplete;
+    const Comm& comm = job_.comms[incomplete.comm];
+    const std::size_t call_group = std::min(entry.call_group, most_call_groups);
+    const KnownGroup absentees = group({GroupKind::absentees, &incomplete, call_group}, [&] {
+        return call_group < most_call_groups
+                   ? without(everyone_in(comm), incomplete.call_groups[call_group].ranks)
+                   : incomplete.call_groups.front().ranks;
     });
-    const bool is_certain = meeting.match != matching::Match::unrecorded || absentees.is_whole;
+    const bool is_certain = incomplete.match != matching::Match::unrecorded || absentees.is_whole;
     const auto with = [&](Doubt doubt) { return is_certain ? doubt : Doubt::hidden; };
 
     const Kind kind = info(operation.call).kind;
     const std::int32_t root = operation.peer;
     const bool is_served_by_root =
         (kind == Kind::broadcast || kind == Kind::scatter) && root >= 0 && root != operation.rank;
-    if (is_served_by_root && !contains(meeting.parties[seat.party].ranks, root)) {
+    if (is_served_by_root && !contains(incomplete.call_groups[entry.call_group].ranks, root)) {
         return Need{Need::Of::one, root,
                     with(operation.receives_data ? Doubt::none : unless_held(0))};
     }
-    if (const Group* neighbours = last_calls_.neighbours(meeting.comm, operation.rank);
+    if (const Group* neighbours = last_calls_.neighbours(incomplete.comm, operation.rank);
         neighbours != nullptr && info(operation.call).is_neighborhood()) {
         const KnownGroup late = group({GroupKind::absentees, &operation, 0}, [&] {
             Group ranks = *neighbours;
@@ -155,7 +156,7 @@ NeedFinder::MaybeNeed NeedFinder::of_meeting(const matching::Operation& operatio
     }
     // Which of them it waits for depends on the library's algorithm.
     const bool must_wait =
-        meeting.match == matching::Match::mismatched || needs_all(operation) ||
+        incomplete.match == matching::Match::mismatched || needs_all(operation) ||
         (operation.receives_data && !is_served_by_root && kind != Kind::scatter &&
          kind != Kind::scan && kind != Kind::exclusive_scan);
     return of_group(
@@ -164,8 +165,9 @@ NeedFinder::MaybeNeed NeedFinder::of_meeting(const matching::Operation& operatio
 }
 
 NeedFinder::MaybeNeed NeedFinder::of_collective(const matching::Operation& operation) {
-    if (const Leftovers::Seat seat = leftovers_.seat_of(operation); seat.meeting != nullptr) {
-        return of_meeting(operation, seat);
+    if (const PendingOperations::CollectiveEntry entry = pending_.entry_of(operation);
+        entry.incomplete != nullptr) {
+        return of_incomplete(operation, entry);
     }
     if (operation.comm == no_comm) {
         return Need();
@@ -175,7 +177,7 @@ NeedFinder::MaybeNeed NeedFinder::of_collective(const matching::Operation& opera
     const KnownGroup elsewhere = group({GroupKind::elsewhere, &comm, 0}, [&] {
         Group ranks = everyone_in(comm);
         std::erase_if(ranks, [&](std::int32_t rank) {
-            const std::span<const matching::Operation> blocked = leftovers_.open(rank, no_request);
+            const std::span<const matching::Operation> blocked = pending_.open(rank, no_request);
             return std::any_of(
                 blocked.begin(), blocked.end(), [&](const matching::Operation& other) {
                     return other.side == matching::Side::collective && other.comm == operation.comm;
@@ -187,7 +189,7 @@ NeedFinder::MaybeNeed NeedFinder::of_collective(const matching::Operation& opera
 }
 
 NeedFinder::MaybeNeed NeedFinder::of_operation(const matching::Operation& operation) {
-    const Mailboxes& mailboxes = leftovers_.mailboxes();
+    const MessageQueues& queues = pending_.queues();
     if (operation.side == matching::Side::local) {
         return operation.peer == proc_null ? MaybeNeed() : Need();
     }
@@ -204,9 +206,10 @@ NeedFinder::MaybeNeed NeedFinder::of_operation(const matching::Operation& operat
         return of_send(operation);
     }
     const bool has_message = operation.side == matching::Side::probe
-                                 ? mailboxes.holds(Envelope::of(operation))
-                                 : mailboxes.has_message_for(operation);
-    return has_message ? MaybeNeed() : of_arrival(Envelope::of(operation), doubt_of(operation));
+                                 ? queues.holds(ChannelPattern::of(operation))
+                                 : queues.has_message_for(operation);
+    return has_message ? MaybeNeed()
+                       : of_arrival(ChannelPattern::of(operation), doubt_of(operation));
 }
 
 NeedFinder::MaybeNeed NeedFinder::of_other_call(std::int32_t rank, const Record& head) {
@@ -222,9 +225,9 @@ NeedFinder::MaybeNeed NeedFinder::of_other_call(std::int32_t rank, const Record&
         return of_group(Need::Of::all, late, Doubt::none);
     }
     if (info(head.call).is_probe()) {
-        const Envelope wanted{rank, head.comm, head.peer, head.tag};
-        const Doubt doubt = leftovers_.are_counted(rank, head.peer) ? Doubt::none : Doubt::hidden;
-        return leftovers_.mailboxes().holds(wanted) ? MaybeNeed() : of_arrival(wanted, doubt);
+        const ChannelPattern wanted{rank, head.comm, head.peer, head.tag};
+        const Doubt doubt = pending_.are_counted(rank, head.peer) ? Doubt::none : Doubt::hidden;
+        return pending_.queues().holds(wanted) ? MaybeNeed() : of_arrival(wanted, doubt);
     }
     if (head.comm != no_comm && is_collective_on_object(head.call)) {
         const Comm& object = job_.comms[head.comm];
@@ -254,8 +257,7 @@ bool NeedFinder::add_needs(ThreadState& thread, const UnfinishedCall& call) {
     };
     for (const std::uint64_t request : call.awaited) {
         thread.awaited.push_back(request);
-        const std::span<const matching::Operation> operations =
-            leftovers_.open(thread.rank, request);
+        const std::span<const matching::Operation> operations = pending_.open(thread.rank, request);
         if (operations.empty() || request == no_request) {
             add(Need());  // its posting is not in the trace
             continue;
@@ -264,7 +266,7 @@ bool NeedFinder::add_needs(ThreadState& thread, const UnfinishedCall& call) {
             add(of_operation(operation));
         }
     }
-    for (const matching::Operation& operation : leftovers_.open(thread.rank, no_request)) {
+    for (const matching::Operation& operation : pending_.open(thread.rank, no_request)) {
         if (operation.posting.thread == thread.thread &&
             operation.posting.start == call.head.start) {
             add(of_operation(operation));
@@ -293,7 +295,7 @@ void NeedFinder::find_needs(ThreadState& thread, const UnfinishedCall& call,
     // A call that would have returned by now is held by one of them, but by which is not known.
     const bool is_held =
         lasted_ns >= long_enough_ns ||
-        smallest_doubtful_bytes_ > std::max(always_buffered_bytes, leftovers_.largest_buffered());
+        smallest_doubtful_bytes_ > std::max(always_buffered_bytes, pending_.largest_buffered());
     if (is_held && !is_partly_met) {
         thread.needs_only_one = true;
         for (Need& need : needs) {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "core/analysis/diagnose/leftovers.hpp"
+#include "core/analysis/diagnose/pending_operations.hpp"
 #include "core/analysis/diagnose/states.hpp"
 
 namespace mpitap::diagnose {
@@ -12,9 +12,9 @@ namespace mpitap::diagnose {
 class NeedFinder {
 public:
     /// Adds to `groups` those that its needs refer to.
-    NeedFinder(const Job& job, const LastCalls& last_calls, const Leftovers& leftovers,
+    NeedFinder(const Job& job, const LastCalls& last_calls, const PendingOperations& pending,
                std::vector<Group>& groups)
-        : job_(job), last_calls_(last_calls), leftovers_(leftovers), groups_(groups) {}
+        : job_(job), last_calls_(last_calls), pending_(pending), groups_(groups) {}
 
     /// Sets the needs of a thread that has been blocked in the call for at least `lasted_ns`.
     void find_needs(ThreadState& thread, const UnfinishedCall& call, std::int64_t lasted_ns);
@@ -37,9 +37,10 @@ private:
 
     MaybeNeed of_operation(const matching::Operation& operation);
     MaybeNeed of_send(const matching::Operation& send);
-    MaybeNeed of_arrival(const Envelope& wanted, Doubt doubt);
+    MaybeNeed of_arrival(const ChannelPattern& wanted, Doubt doubt);
     MaybeNeed of_collective(const matching::Operation& operation);
-    MaybeNeed of_meeting(const matching::Operation& operation, const Leftovers::Seat& seat);
+    MaybeNeed of_incomplete(const matching::Operation& operation,
+                            const PendingOperations::CollectiveEntry& entry);
     MaybeNeed of_other_call(std::int32_t rank, const Record& head);
 
     [[nodiscard]] Doubt doubt_of(const matching::Operation& operation) const;
@@ -47,7 +48,7 @@ private:
 
     const Job& job_;
     const LastCalls& last_calls_;
-    const Leftovers& leftovers_;
+    const PendingOperations& pending_;
     std::vector<Group>& groups_;
     std::map<GroupKey, KnownGroup> known_groups_;
     std::int64_t smallest_doubtful_bytes_ = never;  // of the call at hand

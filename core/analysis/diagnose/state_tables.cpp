@@ -56,13 +56,12 @@ std::optional<std::int64_t> age_of(const Job& job, std::int32_t rank) {
 }
 
 std::string shown_state(const ThreadState& thread) {
-    const bool has_left =
-        thread.activity == Activity::outside_mpi || thread.activity == Activity::exited;
-    std::string state(thread.activity == Activity::outside_mpi ? "outside MPI"
-                      : thread.activity == Activity::in_call   ? "running"
-                                                               : wording::name_of(thread.activity));
-    if (thread.call && thread.activity != Activity::unselected) {
-        state += has_left || thread.activity == Activity::paused ? " after " : " in ";
+    const bool has_left = thread.kind == StateKind::outside_mpi || thread.kind == StateKind::exited;
+    std::string state(thread.kind == StateKind::outside_mpi ? "outside MPI"
+                      : thread.kind == StateKind::in_call   ? "running"
+                                                            : wording::name_of(thread.kind));
+    if (thread.call && thread.kind != StateKind::unselected) {
+        state += has_left || thread.kind == StateKind::paused ? " after " : " in ";
         state += info(*thread.call).name;
     }
     return state;
@@ -80,12 +79,12 @@ void untitle_empty_columns(Table& table) {
 }  // namespace
 
 std::vector<AlikeThreads> group_alike(std::span<const ThreadState* const> threads) {
-    using Key = std::tuple<Activity, std::optional<Call>, std::uint32_t, std::string_view,
+    using Key = std::tuple<StateKind, std::optional<Call>, std::uint32_t, std::string_view,
                            std::string_view>;
     std::map<Key, std::size_t> group_of;
     std::vector<AlikeThreads> groups;
     for (const ThreadState* thread : threads) {
-        const Key key{thread->activity, thread->call, thread->site, thread->region, thread->note};
+        const Key key{thread->kind, thread->call, thread->site, thread->region, thread->note};
         const auto [place, is_new] = group_of.try_emplace(key, groups.size());
         AlikeThreads& group = is_new ? groups.emplace_back() : groups[place->second];
         if (is_new || group.ranks.back() != thread->rank) {
@@ -97,8 +96,8 @@ std::vector<AlikeThreads> group_alike(std::span<const ThreadState* const> thread
         group.threads.push_back(thread);
     }
     const auto order = [](const AlikeThreads& group) {
-        const Activity activity = group.briefest->activity;
-        return std::tuple(activity > Activity::exited, activity == Activity::finished,
+        const StateKind kind = group.briefest->kind;
+        return std::tuple(kind > StateKind::exited, kind == StateKind::finished,
                           group.ranks.size());
     };
     std::stable_sort(groups.begin(), groups.end(), [&](const auto& left, const auto& right) {
@@ -140,7 +139,7 @@ Table states_table(const Job& job, const States& states, const Selection& select
         for (const std::int32_t rank : group.ranks) {
             age_ns = std::max(age_ns, age_of(job, rank).value_or(0));
         }
-        table.rows.push_back({RankList(group.ranks), text_cell(wording::name_of(thread.activity)),
+        table.rows.push_back({RankList(group.ranks), text_cell(wording::name_of(thread.kind)),
                               call_cell(thread), shown_state(thread),
                               text_cell(job.sites[thread.site].location), text_cell(thread.region),
                               text_cell(wording::how_long(states.ranks[thread.rank], thread)),
@@ -185,7 +184,7 @@ Table ranks_table(const Job& job, const States& states, const Selection& selecti
         const bool has_code = ending == Ending::aborted || ending == Ending::exited;
         const std::optional<std::int64_t> age_ns = age_of(job, main.rank);
         table.rows.push_back(
-            {std::int64_t{main.rank}, text_cell(wording::name_of(main.activity)), call_cell(main),
+            {std::int64_t{main.rank}, text_cell(wording::name_of(main.kind)), call_cell(main),
              text_cell(job.sites[main.site].location), needed_by(states, threads),
              needs_any_one(main), main.call ? Cell(std::int64_t{main.thread}) : Cell(),
              text_cell(main.region), main.since_ns ? Cell(*main.since_ns) : Cell(),

@@ -21,12 +21,12 @@ bool may_block(Call call) {
 
 class StateFinder {
 public:
-    StateFinder(const Job& job, const LastCalls& last_calls, const Leftovers& leftovers,
+    StateFinder(const Job& job, const LastCalls& last_calls, const PendingOperations& pending,
                 const timeline::RegionStacks& regions, std::vector<Group>& groups)
         : job_(job),
           last_calls_(last_calls),
           regions_(regions),
-          needs_(job, last_calls, leftovers, groups),
+          needs_(job, last_calls, pending, groups),
           has_running_rank_(job.hosts.size()) {
         for (const RankInfo& rank : job.ranks) {
             if (rank.running) {
@@ -49,7 +49,7 @@ public:
         }
         std::stable_sort(state.threads.begin(), state.threads.end(),
                          [](const ThreadState& left, const ThreadState& right) {
-                             return left.activity < right.activity;
+                             return left.kind < right.kind;
                          });
         apply_ending(known, state);
         return state;
@@ -62,8 +62,8 @@ private:
         thread.rank = rank;
         thread.thread = number;
         thread.region = regions_.path(regions_.current(rank, number));
-        const auto set = [&](Activity activity, const Record& head, std::int64_t since_ns) {
-            thread.activity = activity;
+        const auto set = [&](StateKind kind, const Record& head, std::int64_t since_ns) {
+            thread.kind = kind;
             thread.call = head.call;
             thread.site = head.site;
             thread.since_ns = since_ns;
@@ -72,14 +72,14 @@ private:
         const UnfinishedCall* polls = latest_polls(end);
         if (polls != nullptr && (open != nullptr ? is_poll(open->head.call)
                                                  : still_polls(rank, end, polls->head.end))) {
-            set(Activity::polling, polls->head, end.polling_since_ns);
+            set(StateKind::polling, polls->head, end.polling_since_ns);
             add_polled(thread, end, polls->head.end);
         } else if (open != nullptr) {
-            set(Activity::in_call, open->head, open->head.start);
+            set(StateKind::in_call, open->head, open->head.start);
             describe_open_call(thread, *open, until_ns);
         } else {
             const Record& last = polls != nullptr ? polls->head : *end.last;
-            set(last.failure == Failure::none ? Activity::outside_mpi : Activity::failed, last,
+            set(last.failure == Failure::none ? StateKind::outside_mpi : StateKind::failed, last,
                 last.end);
             thread.note = last.failure == Failure::none ? "" : name_of(last.failure);
         }
@@ -128,13 +128,13 @@ private:
                             std::int64_t until_ns) {
         const Record& head = open.head;
         if (head.call == Call::Abort) {
-            thread.activity = Activity::aborted;
+            thread.kind = StateKind::aborted;
             thread.note = fmt::format("code {}", head.tag);
         } else if (head.failure != Failure::none || names_no_member(head)) {
-            thread.activity = Activity::failed;
+            thread.kind = StateKind::failed;
             thread.note = head.failure == Failure::none ? "no such rank" : name_of(head.failure);
         } else if (may_block(head.call)) {
-            thread.activity = Activity::blocked;
+            thread.kind = StateKind::blocked;
             needs_.find_needs(thread, open, until_ns - head.start);
             thread.note = thread.needs.empty() ? "its partners have arrived" : "";
         }
@@ -143,9 +143,9 @@ private:
     /// What is known of the whole process goes before what its threads were last seen doing.
     void apply_ending(const RankInfo& known, RankState& state) const {
         ThreadState& main = state.threads.front();
-        const auto become = [&](Activity activity, std::string note, bool keeps_call) {
+        const auto become = [&](StateKind kind, std::string note, bool keeps_call) {
             state.threads.resize(1);
-            main.activity = activity;
+            main.kind = kind;
             main.note = std::move(note);
             main.needs.clear();
             main.since_ns.reset();
@@ -157,25 +157,25 @@ private:
         };
         const Termination& termination = known.termination;
         const bool has_left_finalize =
-            main.activity == Activity::outside_mpi && last_calls_.entered_finalize(main.rank);
+            main.kind == StateKind::outside_mpi && last_calls_.entered_finalize(main.rank);
         if (!known.present) {
-            become(Activity::missing, "", false);
+            become(StateKind::missing, "", false);
         } else if (termination.ending == Ending::finalized || has_left_finalize) {
-            become(Activity::finished, "", false);
+            become(StateKind::finished, "", false);
         } else if (termination.ending == Ending::aborted) {
-            become(Activity::aborted, fmt::format("code {}", termination.code),
+            become(StateKind::aborted, fmt::format("code {}", termination.code),
                    main.call == Call::Abort);
-        } else if (main.activity == Activity::aborted) {
-            become(Activity::aborted, main.note, true);
-        } else if (termination.ending == Ending::exited && main.activity == Activity::failed) {
-            become(Activity::failed, fmt::format("{}; exit status {}", main.note, termination.code),
-                   true);
+        } else if (main.kind == StateKind::aborted) {
+            become(StateKind::aborted, main.note, true);
+        } else if (termination.ending == Ending::exited && main.kind == StateKind::failed) {
+            become(StateKind::failed,
+                   fmt::format("{}; exit status {}", main.note, termination.code), true);
         } else if (termination.ending == Ending::exited) {
-            become(Activity::exited, fmt::format("status {}", termination.code), true);
-        } else if (main.activity == Activity::failed && !known.running && !known.end_lost) {
-            become(Activity::failed, main.note, true);
+            become(StateKind::exited, fmt::format("status {}", termination.code), true);
+        } else if (main.kind == StateKind::failed && !known.running && !known.end_lost) {
+            become(StateKind::failed, main.note, true);
         } else if (known.end_lost || !main.call) {
-            become(Activity::unknown, known.end_lost ? "the end of its trace is lost" : "", false);
+            become(StateKind::unknown, known.end_lost ? "the end of its trace is lost" : "", false);
         } else {
             apply_blindness(known, state);
         }
@@ -186,9 +186,9 @@ private:
         const bool is_unselected = !known.selected || job_.level == Level::regions;
         const bool is_gone = !known.running && has_running_rank_[known.host];
         for (ThreadState& thread : state.threads) {
-            if (thread.activity != Activity::blocked && thread.activity != Activity::in_call &&
+            if (thread.kind != StateKind::blocked && thread.kind != StateKind::in_call &&
                 (is_unselected || last_calls_.is_paused(thread.rank))) {
-                thread.activity = is_unselected ? Activity::unselected : Activity::paused;
+                thread.kind = is_unselected ? StateKind::unselected : StateKind::paused;
                 thread.since_ns.reset();
                 thread.needs.clear();
             }
@@ -206,10 +206,10 @@ private:
 
 }  // namespace
 
-States find_states(const Job& job, const LastCalls& last_calls, const Leftovers& leftovers,
+States find_states(const Job& job, const LastCalls& last_calls, const PendingOperations& pending,
                    const timeline::RegionStacks& regions) {
     States states;
-    StateFinder finder(job, last_calls, leftovers, regions, states.groups);
+    StateFinder finder(job, last_calls, pending, regions, states.groups);
     for (std::int32_t rank = 0; rank < std::ssize(job.ranks); ++rank) {
         states.ranks.push_back(finder.state_of(rank));
     }

@@ -12,7 +12,7 @@
 namespace mpitap::diagnose {
 
 /// The most telling first.
-enum class Activity : std::uint8_t {
+enum class StateKind : std::uint8_t {
     aborted,
     failed,
     exited,
@@ -49,7 +49,7 @@ struct Need {
 struct ThreadState {
     std::int32_t rank = 0;
     std::uint32_t thread = 0;
-    Activity activity = Activity::unknown;
+    StateKind kind = StateKind::unknown;
     std::optional<Call> call;  // that it is in, or was in last
     std::uint32_t site = no_site;
     std::optional<std::int64_t> since_ns;
@@ -74,9 +74,9 @@ struct States {
 };
 
 class LastCalls;
-class Leftovers;
+class PendingOperations;
 
-States find_states(const Job& job, const LastCalls& last_calls, const Leftovers& leftovers,
+States find_states(const Job& job, const LastCalls& last_calls, const PendingOperations& pending,
                    const timeline::RegionStacks& regions);
 
 }  // namespace mpitap::diagnose

@@ -16,9 +16,9 @@ namespace {
 using wording::agreeing;
 
 constexpr std::size_t most_causes = 4;
-constexpr std::size_t most_links = 6;
+constexpr std::size_t most_named = 6;
 
-bool has_died(const ThreadState& thread) { return thread.activity <= Activity::exited; }
+bool has_died(const ThreadState& thread) { return thread.kind <= StateKind::exited; }
 
 bool names_whom_it_needs(const ThreadState& thread) {
     return std::any_of(thread.needs.begin(), thread.needs.end(),
@@ -32,25 +32,25 @@ std::string predicate(const Job& job, const States& states, const AlikeThreads& 
     const std::string place = thread.call ? wording::place(job, thread) : "";
     const std::string note = thread.note.empty() ? "" : " (" + thread.note + ")";
     const std::string time = wording::how_long(states.ranks[thread.rank], thread);
-    switch (thread.activity) {
-        case Activity::aborted:
+    switch (thread.kind) {
+        case StateKind::aborted:
             return fmt::format("called {} with {}", place.empty() ? "MPI_Abort" : place,
                                thread.note);
-        case Activity::failed:
+        case StateKind::failed:
             return fmt::format("failed in {}{}", place, note);
-        case Activity::exited:
+        case StateKind::exited:
             return fmt::format("exited with {}{}", thread.note,
                                place.empty() ? "" : " after " + place);
-        case Activity::outside_mpi:
+        case StateKind::outside_mpi:
             return fmt::format("left {} and made no MPI call for {}{}", place, time, note);
-        case Activity::finished:
+        case StateKind::finished:
             return fmt::format("{} finalized", agreeing(group.ranks, "has", "have"));
-        case Activity::missing:
+        case StateKind::missing:
             return "left no trace";
-        case Activity::paused:
-        case Activity::unselected:
+        case StateKind::paused:
+        case StateKind::unselected:
             return fmt::format("{} not being recorded", is);
-        case Activity::unknown:
+        case StateKind::unknown:
             return fmt::format("{} in an unknown state{}", is, note);
         default:
             return fmt::format("{} in {}{}", is, place, note);
@@ -77,22 +77,22 @@ Verdict::Verdict(const Job& job, const States& states)
 
 std::string Verdict::describe_cycle(const Deadlock& deadlock) const {
     const std::vector<const ThreadState*>& cycle = deadlock.cycle;
-    const auto link = [&](std::size_t index) {
+    const auto waiter = [&](std::size_t index) {
         return fmt::format("rank {} in {}", cycle[index]->rank,
                            wording::place(job_, *cycle[index]));
     };
     if (cycle.size() == 1) {
-        return wording::capitalized(link(0)) + " waits for itself.";
+        return wording::capitalized(waiter(0)) + " waits for itself.";
     }
-    std::string text = wording::capitalized(link(0)) + " waits for " + link(1);
-    const std::size_t shown = cycle.size() <= most_links ? cycle.size() : 2;
+    std::string text = wording::capitalized(waiter(0)) + " waits for " + waiter(1);
+    const std::size_t shown = cycle.size() <= most_named ? cycle.size() : 2;
     for (std::size_t index = 2; index < shown; ++index) {
-        text += ", which waits for " + link(index);
+        text += ", which waits for " + waiter(index);
     }
     if (shown < cycle.size()) {
         text += fmt::format(", and so on through {} to {}",
                             counted(std::ssize(cycle) - shown - 1, "more rank"),
-                            link(cycle.size() - 1));
+                            waiter(cycle.size() - 1));
     }
     text += fmt::format(", which waits for rank {}.", cycle.front()->rank);
     if (deadlock.ranks.size() > cycle.size()) {
@@ -105,8 +105,8 @@ std::string Verdict::describe_doubts(const Deadlock& deadlock) const {
     std::set<std::string_view> doubts;
     for (const std::int32_t rank : deadlock.ranks) {
         for (const ThreadState& thread : states_.ranks[rank].threads) {
-            if (thread.activity != Activity::blocked) {
-                doubts.insert(thread.activity == Activity::polling
+            if (thread.kind != StateKind::blocked) {
+                doubts.insert(thread.kind == StateKind::polling
                                   ? "a rank that polls may stop polling"
                                   : "another thread may yet act");
                 continue;
@@ -146,8 +146,7 @@ std::vector<std::string> Verdict::describe_causes() const {
                                 agreeing(waiting, "waits", "wait"),
                                 agreeing(group.ranks, "it", "them"));
         }
-        if (group.briefest->activity == Activity::outside_mpi &&
-            !job_.ranks[group.ranks[0]].running) {
+        if (group.briefest->kind == StateKind::outside_mpi && !job_.ranks[group.ranks[0]].running) {
             text +=
                 fmt::format(" The trace does not show whether {} still computing or had crashed.",
                             agreeing(group.ranks, "it was", "they were"));

@@ -22,7 +22,7 @@ std::uint32_t WaitGraph::add_node(bool needs_all) {
     return static_cast<std::uint32_t>(nodes_.size() - 1);
 }
 
-void WaitGraph::link(std::uint32_t waiter, std::uint32_t needed) {
+void WaitGraph::add_edge(std::uint32_t waiter, std::uint32_t needed) {
     nodes_[waiter].needs.push_back(needed);
     nodes_[needed].waiters.push_back(waiter);
 }
@@ -40,7 +40,7 @@ std::uint32_t WaitGraph::node_of(const Need& need) {
     if (node == 0) {
         node = add_node(needs_all);
         for (const std::int32_t rank : states_.groups[need.whom]) {
-            link(node, node_of(rank));
+            add_edge(node, node_of(rank));
         }
     }
     return node;
@@ -48,27 +48,27 @@ std::uint32_t WaitGraph::node_of(const Need& need) {
 
 void WaitGraph::add_rank(std::uint32_t rank, Belief belief) {
     const RankState& state = states_.ranks[rank];
-    if (state.main().activity == Activity::finished) {
+    if (state.main().kind == StateKind::finished) {
         return;
     }
     // A rank that died could have gone on, so those that wait for it are in no deadlock.
     for (const ThreadState& thread : state.threads) {
         const bool is_idle_helper =
-            thread.activity == Activity::outside_mpi && &thread != &state.main();
+            thread.kind == StateKind::outside_mpi && &thread != &state.main();
         if (belief == Belief::apparent && is_idle_helper) {
             continue;
         }
         if (thread.needs.empty() ||
-            (belief == Belief::proven && thread.activity != Activity::blocked)) {
-            link(rank, free_node_);
+            (belief == Belief::proven && thread.kind != StateKind::blocked)) {
+            add_edge(rank, free_node_);
             continue;
         }
         const std::uint32_t node = add_node(!thread.needs_only_one);
         nodes_[node].thread = &thread;
-        link(rank, node);
+        add_edge(rank, node);
         for (const Need& need : thread.needs) {
             const bool counts = belief == Belief::apparent || need.doubt == Doubt::none;
-            link(node, counts ? node_of(need) : free_node_);
+            add_edge(node, counts ? node_of(need) : free_node_);
         }
     }
 }

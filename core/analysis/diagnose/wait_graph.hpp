@@ -42,7 +42,7 @@ private:
     };
 
     std::uint32_t add_node(bool needs_all);
-    void link(std::uint32_t waiter, std::uint32_t needed);
+    void add_edge(std::uint32_t waiter, std::uint32_t needed);
     [[nodiscard]] std::uint32_t node_of(std::int32_t rank) const;
     std::uint32_t node_of(const Need& need);
     void add_rank(std::uint32_t rank, Belief belief);

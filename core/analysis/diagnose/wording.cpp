@@ -10,11 +10,11 @@
 
 namespace mpitap::diagnose::wording {
 
-std::string_view name_of(Activity activity) {
+std::string_view name_of(StateKind kind) {
     constexpr std::array<std::string_view, 12> names{
         "aborted",     "failed", "exited",  "blocked",    "polling", "in_call",
         "outside_mpi", "paused", "unknown", "unselected", "missing", "finished"};
-    return names[static_cast<std::size_t>(activity)];
+    return names[static_cast<std::size_t>(kind)];
 }
 
 std::string ranks(std::span<const std::int32_t> ranks) { return describe_ranks(RankList(ranks)); }

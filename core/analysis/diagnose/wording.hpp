@@ -10,7 +10,7 @@
 
 namespace mpitap::diagnose::wording {
 
-std::string_view name_of(Activity activity);
+std::string_view name_of(StateKind kind);
 /// "rank 3", "ranks 0-7"
 std::string ranks(std::span<const std::int32_t> ranks);
 /// `one` for one rank, else `several`.

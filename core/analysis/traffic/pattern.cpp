@@ -101,8 +101,8 @@ public:
         for (std::int32_t rank = 0; rank < std::ssize(job_.ranks); ++rank) {
             add_rank(rank);
         }
-        pattern_.grid = find_grid(links_);
-        pattern_.hub = pattern_.grid ? std::nullopt : find_hub(links_);
+        pattern_.grid = find_grid(edges_);
+        pattern_.hub = pattern_.grid ? std::nullopt : find_hub(edges_);
         if (pattern_.hub || !goes_both_ways()) {
             return {{},
                     {},
@@ -168,7 +168,7 @@ private:
                     partners.push_back(partner);
                 }
                 if (2 * site.exchanges >= pattern_.loops[rank].steps) {
-                    links_.emplace_back(rank, partner);
+                    edges_.emplace_back(rank, partner);
                 }
             }
         }
@@ -189,9 +189,9 @@ private:
 
     /// Ranks that only send to ranks that only receive are a stream, not an exchange.
     [[nodiscard]] bool goes_both_ways() const {
-        return links_.empty() || std::any_of(links_.begin(), links_.end(), [&](const Link& link) {
-                   const RankInfo& target = job_.ranks[link.second];
-                   return pattern_.loops[link.second].steps > 0 || !target.present ||
+        return edges_.empty() || std::any_of(edges_.begin(), edges_.end(), [&](const Edge& edge) {
+                   const RankInfo& target = job_.ranks[edge.second];
+                   return pattern_.loops[edge.second].steps > 0 || !target.present ||
                           !target.selected;
                });
     }
@@ -202,7 +202,7 @@ private:
     timeline::PerThread<Routes> threads_;
     std::map<std::pair<std::int32_t, std::uint32_t>, std::vector<std::int32_t>> neighbours_;
     std::map<std::uint32_t, SiteOfJob> sites_;
-    std::vector<Link> links_;
+    std::vector<Edge> edges_;
     Pattern pattern_;
 };
 

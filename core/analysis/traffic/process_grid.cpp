@@ -11,9 +11,9 @@ namespace {
 constexpr std::size_t most_dimensions = 4;
 
 /// Each pair of different ranks once, the lower first.
-std::vector<Link> distinct(std::span<const Link> links) {
-    std::vector<Link> result;
-    for (const auto& [one, other] : links) {
+std::vector<Edge> distinct(std::span<const Edge> edges) {
+    std::vector<Edge> result;
+    for (const auto& [one, other] : edges) {
         if (one != other) {
             result.emplace_back(std::min(one, other), std::max(one, other));
         }
@@ -22,11 +22,11 @@ std::vector<Link> distinct(std::span<const Link> links) {
     return result;
 }
 
-std::optional<ProcessGrid> fit(const std::vector<Link>& links,
+std::optional<ProcessGrid> fit(const std::vector<Edge>& edges,
                                const std::vector<std::int32_t>& sizes, std::int64_t ranks) {
     ProcessGrid grid{sizes, std::vector<bool>(sizes.size())};
     std::int64_t faces = 0;
-    for (auto [one, other] : links) {
+    for (auto [one, other] : edges) {
         int differing = 0;
         for (std::size_t axis = sizes.size(); axis-- > 0;) {
             const std::int32_t size = sizes[axis];
@@ -67,18 +67,18 @@ void add_shapes(std::vector<std::int32_t>& sizes, std::int32_t rest,
 
 }  // namespace
 
-std::optional<ProcessGrid> find_grid(std::span<const Link> all_links) {
-    std::vector<Link> links = distinct(all_links);
+std::optional<ProcessGrid> find_grid(std::span<const Edge> all_edges) {
+    std::vector<Edge> edges = distinct(all_edges);
     std::vector<std::int32_t> ranks;
-    for (const auto& [one, other] : links) {
+    for (const auto& [one, other] : edges) {
         ranks.insert(ranks.end(), {one, other});
     }
     sort_and_unique(ranks);
     const auto position = [&](std::int32_t rank) {
         return std::lower_bound(ranks.begin(), ranks.end(), rank) - ranks.begin();
     };
-    for (Link& link : links) {
-        link = {position(link.first), position(link.second)};
+    for (Edge& edge : edges) {
+        edge = {position(edge.first), position(edge.second)};
     }
     std::vector<std::vector<std::int32_t>> shapes;
     std::vector<std::int32_t> sizes;
@@ -90,7 +90,7 @@ std::optional<ProcessGrid> find_grid(std::span<const Link> all_links) {
     };
     std::optional<ProcessGrid> best;
     for (const std::vector<std::int32_t>& shape : shapes) {
-        auto grid = fit(links, shape, std::ssize(ranks));
+        auto grid = fit(edges, shape, std::ssize(ranks));
         if (grid && (!best || complexity(*grid) < complexity(*best))) {
             best = std::move(grid);
         }
@@ -98,14 +98,14 @@ std::optional<ProcessGrid> find_grid(std::span<const Link> all_links) {
     return best;
 }
 
-std::optional<std::int32_t> find_hub(std::span<const Link> all_links) {
-    const std::vector<Link> links = distinct(all_links);
-    if (links.size() < 2) {
+std::optional<std::int32_t> find_hub(std::span<const Edge> all_edges) {
+    const std::vector<Edge> edges = distinct(all_edges);
+    if (edges.size() < 2) {
         return std::nullopt;
     }
-    for (const std::int32_t hub : {links.front().first, links.front().second}) {
-        if (std::all_of(links.begin(), links.end(), [&](const Link& link) {
-                return link.first == hub || link.second == hub;
+    for (const std::int32_t hub : {edges.front().first, edges.front().second}) {
+        if (std::all_of(edges.begin(), edges.end(), [&](const Edge& edge) {
+                return edge.first == hub || edge.second == hub;
             })) {
             return hub;
         }

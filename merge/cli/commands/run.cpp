@@ -9,7 +9,7 @@
 #include "core/support/secrets.hpp"
 #include "core/support/text.hpp"
 #include "merge/cli/command.hpp"
-#include "merge/cli/harvest.hpp"
+#include "merge/cli/finished_run.hpp"
 #include "merge/discover/wall_time.hpp"
 #include "merge/engine/publish.hpp"
 #include "merge/launch/launchers.hpp"
@@ -67,10 +67,10 @@ std::string new_run_id() {
     return fmt::format("{:08x}{:04x}", random(), random() & 0xffffU);
 }
 
-int trace_job(launch::Invocation invocation, const Harvest& harvest) {
-    const launch::Preload preload(harvest.directory, harvest.run_id);
-    invocation.variables[directory_variable] = harvest.directory;
-    invocation.variables[run_id_variable] = harvest.run_id;
+int trace_job(launch::Invocation invocation, const FinishedRun& run) {
+    const launch::Preload preload(run.directory, run.run_id);
+    invocation.variables[directory_variable] = run.directory;
+    invocation.variables[run_id_variable] = run.run_id;
     preload.add_to(invocation);
     launch::forward_variables(invocation, preload.library());
     return launch::run_child(invocation);
@@ -87,17 +87,17 @@ int run_job(const Arguments& arguments) {
     for (const Setting& setting : all_settings) {
         invocation.variables[setting.variable] = value_of(setting, arguments);
     }
-    Harvest harvest;
-    harvest.directory = fs::absolute(invocation.variables[directory_variable]);
-    harvest.run_id = new_run_id();
-    harvest.note.command = without_secrets(invocation.words);
-    harvest.output = arguments.parsed("--output", checked_output).value_or("");
-    harvest.keep_rank_files = arguments.has("--keep");
-    const int status = trace_job(std::move(invocation), harvest);
-    harvest.note.exit_status = status;
-    harvest.note.end_wall_ns = discover::wall_time_now();
+    FinishedRun run;
+    run.directory = fs::absolute(invocation.variables[directory_variable]);
+    run.run_id = new_run_id();
+    run.note.command = without_secrets(invocation.words);
+    run.output = arguments.parsed("--output", checked_output).value_or("");
+    run.keep_rank_files = arguments.has("--keep");
+    const int status = trace_job(std::move(invocation), run);
+    run.note.exit_status = status;
+    run.note.end_wall_ns = discover::wall_time_now();
     try {
-        merge_and_report(harvest);
+        merge_and_report(run);
     } catch (const std::exception& error) {
         render::notice(error.what());
     }

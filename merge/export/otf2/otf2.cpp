@@ -62,10 +62,10 @@ bool is_within_job(const Comm& comm) {
     return comm.kind == CommKind::communicator && within(comm.members) && within(comm.remote);
 }
 
-class Export final : public Timeline {
+class Export final : public TrackLayout {
 public:
     Export(const Job& job, const Selection& selection, const std::string& scratch)
-        : Timeline(job, selection),
+        : TrackLayout(job, selection),
           spool_(scratch, job.ranks.size()),
           contents_{{},
                     Numbering(call_count + job.names.size()),
@@ -83,7 +83,7 @@ public:
             const Record& posting = posting_of(*operation, step.event, next_part);
             postings_[*operation] = {known(posting.sent_bytes), known(posting.received_bytes)};
         }
-        Timeline::on_step(step);
+        TrackLayout::on_step(step);
     }
 
     void write(const std::string& folder) { write_archive(folder, job(), contents_, spool_); }

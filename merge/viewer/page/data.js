@@ -3,8 +3,8 @@ import { byId } from "./dom.js";
 /** @type {PageData} */
 export const data = JSON.parse(byId("data").textContent ?? "");
 
-/** In the order of `Shade` in scene.hpp. */
-export const shades = [
+/** In the order of `Category` in scene.hpp. */
+export const categories = [
   { colour: "message", name: "Send, receive" },
   { colour: "completion", name: "Wait, test" },
   { colour: "collective", name: "Collective" },
@@ -14,7 +14,7 @@ export const shades = [
   { colour: "unreturned", name: "Never returned" },
   { colour: "unrecorded", name: "Not recorded" },
 ];
-export const [waitingShade, unreturnedShade, unrecordedShade] = [5, 6, 7];
+export const [waitingCategory, unreturnedCategory, unrecordedCategory] = [5, 6, 7];
 export const requestLevels = 8;
 
 /**
@@ -38,18 +38,18 @@ function stacked(requests) {
  */
 function unpacked(packed) {
   const text = data.strings;
-  const waits = packed.waits.map(([lane, from, length, busy, shade, kind, cause]) => (
-    { lane, from, to: from + length, busy, shade, kind: text[kind], cause }));
+  const waits = packed.waits.map(([lane, from, length, busy, category, kind, cause]) => (
+    { lane, from, to: from + length, busy, category, kind: text[kind], cause }));
   const waitAt = new Map(waits.map((wait) => [`${wait.lane} ${wait.from}`, wait]));
   return {
     waits,
-    calls: packed.calls.map(([lane, from, length, busy, shade, name, site, details]) => ({
-      lane, from, to: from + length, busy, shade,
+    calls: packed.calls.map(([lane, from, length, busy, category, name, site, details]) => ({
+      lane, from, to: from + length, busy, category,
       name: text[name], site: text[site], details: text[details],
       wait: waitAt.get(`${lane} ${from}`),
     })),
     blanks: packed.blanks.map(([lane, from, length]) => (
-      { lane, from, to: from + length, busy: length, shade: unrecordedShade })),
+      { lane, from, to: from + length, busy: length, category: unrecordedCategory })),
     regions: packed.regions.map(([lane, from, length, depth, name, ended]) => (
       { lane, from, to: from + length, depth, name: text[name], ended: ended > 0 })),
     requests: stacked(packed.requests.map(([lane, from, length, name, site, id]) => ({
@@ -72,10 +72,10 @@ function decoded(base64) {
 }
 
 /** @type {Area[]} Where every call is in `detail`. */
-export const focuses = data.focuses.map(([from, to, firstLane, lastLane]) => (
+export const detailWindows = data.detailWindows.map(([from, to, firstLane, lastLane]) => (
   { from, to, firstLane, endLane: lastLane + 1 }));
 export const detail = unpacked(data.detail);
-/** Bytes by lane, bin and shade; none if the detail is complete. */
+/** Bytes by lane, bin and category; none if the detail is complete. */
 export const overview = data.overview && {
   bins: data.overview.bins,
   shares: decoded(data.overview.shares),
@@ -91,15 +91,15 @@ export function touches(mark, area) {
 }
 
 /** @param {Stretch} mark */
-function isOutsideFocuses(mark) {
-  return !focuses.some((focus) => touches(mark, focus));
+function isOutsideDetailWindows(mark) {
+  return !detailWindows.some((detailed) => touches(mark, detailed));
 }
 
 const longest = data.overview && unpacked(data.overview.outliers);
 /** The longest calls of the summarised parts. */
-export const outliers = longest?.calls.filter(isOutsideFocuses) ?? [];
+export const outliers = longest?.calls.filter(isOutsideDetailWindows) ?? [];
 export const allCalls = detail.calls.concat(outliers);
-export const allRegions = detail.regions.concat(longest?.regions.filter(isOutsideFocuses) ?? []);
+export const allRegions = detail.regions.concat(longest?.regions.filter(isOutsideDetailWindows) ?? []);
 
 /** @param {Cell} cell */
 export function textOf(cell) {

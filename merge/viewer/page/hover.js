@@ -1,5 +1,5 @@
 // What is under the pointer, in words.
-import { allCalls, allRegions, data, detail, shades, touches, unreturnedShade } from "./data.js";
+import { allCalls, allRegions, data, detail, categories, touches, unreturnedCategory } from "./data.js";
 import { durationText, timeText } from "./format.js";
 import { regionBand, requestBand } from "./overlays.js";
 import { sharesAt } from "./raster.js";
@@ -31,7 +31,7 @@ function callLines(call) {
   return [
     `${call.name} on ${laneText(call.lane)}`,
     call.site,
-    call.shade === unreturnedShade ? `Never returned; began at ${timeText(call.from, 1000)}` : whenText(call),
+    call.category === unreturnedCategory ? `Never returned; began at ${timeText(call.from, 1000)}` : whenText(call),
     wait ? `Waited ${durationText(wait.busy)} for rank ${wait.cause} (${wait.kind.replace(/_/g, " ")})` : "",
     call.details,
   ];
@@ -58,7 +58,7 @@ function nearest(marks, area, fits) {
  */
 function shareLines(layout, lane, x) {
   const shares = sharesAt(layout, lane, x);
-  const named = shares.map((share, shade) => ({ share, name: shades[shade].name }));
+  const named = shares.map((share, category) => ({ share, name: categories[category].name }));
   named.push({ share: 1 - shares.reduce((sum, share) => sum + share, 0), name: "Outside MPI" });
   return [
     `${laneText(lane, layout.lanesPerRow)} around ${timeText(layout.timeAt(x), 1 / layout.perNs)}`,

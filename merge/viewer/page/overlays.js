@@ -1,5 +1,5 @@
 // What is drawn over and around the shares: labels, regions, requests, arrows and the axes.
-import { allCalls, allRegions, data, detail, focuses, outliers, overview, touches, unreturnedShade } from "./data.js";
+import { allCalls, allRegions, data, detail, detailWindows, outliers, overview, touches, unreturnedCategory } from "./data.js";
 import { colourOf } from "./dom.js";
 import { roundStep, timeText } from "./format.js";
 import { axisHeight, gutter, levelOf, regionLevels, usedRequestLevels, view } from "./view.js";
@@ -8,13 +8,13 @@ import { axisHeight, gutter, levelOf, regionLevels, usedRequestLevels, view } fr
 
 const mostArrows = 600;
 const letterWidth = 6.5;
-/** The shades that are dark enough for white text. */
-const darkShades = [0, 2, unreturnedShade];
+/** The categories whose colours are dark enough for white text. */
+const darkCategories = [0, 2, unreturnedCategory];
 
 /** The longest calls that are far longer than the other longest ones. */
 const exceptional = (() => {
   const lengths = outliers.map((call) => call.busy).sort((one, other) => one - other);
-  return outliers.filter((call) => call.busy > 10 * lengths[lengths.length >> 1] && call.shade !== unreturnedShade);
+  return outliers.filter((call) => call.busy > 10 * lengths[lengths.length >> 1] && call.category !== unreturnedCategory);
 })();
 
 /**
@@ -57,8 +57,8 @@ export function drawCallLabels(context, layout) {
       context.strokeRect(box[0], box[1] + 0.5, box[2], box[3] - 1);
     }
     const startsWaiting = call.wait && layout.x(call.wait.to) > Math.max(0, box[0]) + 30;
-    const onShade = darkShades.includes(call.shade) && !startsWaiting ? "#fff" : "#10141a";
-    label(context, call.name.replace(/^MPI_/, ""), box, isFilled ? onShade : ink);
+    const onCategory = darkCategories.includes(call.category) && !startsWaiting ? "#fff" : "#10141a";
+    label(context, call.name.replace(/^MPI_/, ""), box, isFilled ? onCategory : ink);
   });
   context.fillStyle = ink;
   context.beginPath();
@@ -221,9 +221,9 @@ export function drawAxes(context, layout) {
   }
   context.textAlign = "left";
   context.fillStyle = colourOf("accent");
-  for (const focus of overview ? focuses : []) {
-    if (focus.to >= view.from && focus.from <= view.to) {
-      const [left, , width] = layout.box({ ...focus, lane: 0 }, layout.calls);
+  for (const detailed of overview ? detailWindows : []) {
+    if (detailed.to >= view.from && detailed.from <= view.to) {
+      const [left, , width] = layout.box({ ...detailed, lane: 0 }, layout.calls);
       context.fillRect(left, -4, Math.max(3, width), 3);
     }
   }

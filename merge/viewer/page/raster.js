@@ -1,16 +1,16 @@
-// The calls, pixel by pixel: each column of a row shows how its time divides among the shades.
+// The calls, pixel by pixel: each column of a row shows how its time divides among the categories.
 // Summary and detail both end here, so the cost follows the pixels and no call is too short to count.
-import { data, detail, focuses, overview, shades, touches, waitingShade } from "./data.js";
+import { data, detail, detailWindows, overview, categories, touches, waitingCategory } from "./data.js";
 import { colourOf } from "./dom.js";
 import { view } from "./view.js";
 
 /** @typedef {import("./view.js").Layout} Layout */
 
-const shadeCount = shades.length;
-/** In thinner rows the shades are blended instead of stacked. */
+const categoryCount = categories.length;
+/** In thinner rows the categories are blended instead of stacked. */
 const thinnestStack = 7;
 
-/** Shares by row, column and shade; reused, since it is megabytes. */
+/** Shares by row, column and category; reused, since it is megabytes. */
 let coverage = new Float32Array(0);
 /** By row and column: whether it is as the column before it, and so not in `coverage`. */
 let repeats = new Uint8Array(0);
@@ -24,10 +24,10 @@ function detailedColumns(layout, row) {
   const first = view.firstLane + row * layout.lanesPerRow;
   const end = Math.min(view.endLane, first + layout.lanesPerRow);
   const isDetailed = new Uint8Array(layout.width);
-  for (const focus of focuses) {
-    if (focus.firstLane <= first && end <= focus.endLane) {
-      const from = Math.max(0, Math.ceil(layout.x(focus.from) - 1e-3));
-      isDetailed.fill(1, from, Math.max(0, Math.floor(layout.x(focus.to) + 1e-3)));
+  for (const detailed of detailWindows) {
+    if (detailed.firstLane <= first && end <= detailed.endLane) {
+      const from = Math.max(0, Math.ceil(layout.x(detailed.from) - 1e-3));
+      isDetailed.fill(1, from, Math.max(0, Math.floor(layout.x(detailed.to) + 1e-3)));
     }
   }
   return isDetailed;
@@ -35,18 +35,18 @@ function detailedColumns(layout, row) {
 
 /**
  * @param {Layout} layout
- * @param {Shaded} mark
- * @param {number} shade
+ * @param {Categorized} mark
+ * @param {number} category
  * @param {number} sign
  */
-function cover(layout, mark, shade, sign) {
+function cover(layout, mark, category, sign) {
   const sharing = data.lanes[mark.lane][3] * layout.lanesPerRow;
   const density = sign * Math.min(1, mark.busy / Math.max(1, mark.to - mark.from)) / sharing;
   const to = Math.min(layout.width, layout.x(mark.to));
   const row = layout.rowOf(mark.lane) * layout.width;
   let from = Math.max(0, layout.x(mark.from));
   for (let column = Math.floor(from); from < to; from = ++column) {
-    coverage[(row + column) * shadeCount + shade] += (Math.min(to, column + 1) - from) * density;
+    coverage[(row + column) * categoryCount + category] += (Math.min(to, column + 1) - from) * density;
   }
 }
 
@@ -55,14 +55,14 @@ function coverWithDetail(layout) {
   for (const marks of [detail.calls, detail.blanks]) {
     for (const mark of marks) {
       if (touches(mark, view)) {
-        cover(layout, mark, mark.shade, 1);
+        cover(layout, mark, mark.category, 1);
       }
     }
   }
   for (const wait of detail.waits) {
     if (touches(wait, view)) {
-      cover(layout, wait, wait.shade, -1);
-      cover(layout, wait, waitingShade, 1);
+      cover(layout, wait, wait.category, -1);
+      cover(layout, wait, waitingCategory, 1);
     }
   }
 }
@@ -78,14 +78,14 @@ function coverWithDetail(layout) {
  */
 function coverWithMean(at, { bins, shares }, firstLane, endLane, firstBin, endBin) {
   const weight = 1 / (255 * (endLane - firstLane) * (endBin - firstBin));
-  for (let shade = 0; shade < shadeCount; shade++) {
+  for (let category = 0; category < categoryCount; category++) {
     let sum = 0;
     for (let lane = firstLane; lane < endLane; lane++) {
       for (let bin = firstBin; bin < endBin; bin++) {
-        sum += shares[(lane * bins + bin) * shadeCount + shade];
+        sum += shares[(lane * bins + bin) * categoryCount + category];
       }
     }
-    coverage[at + shade] = sum * weight;
+    coverage[at + category] = sum * weight;
   }
 }
 
@@ -108,7 +108,7 @@ function coverWithSummary(layout, summary) {
       if (bin >= 0 && bin === previous) {
         repeats[row * width + column] = 1;
       } else if (bin >= 0) {
-        coverWithMean((row * width + column) * shadeCount, summary, firstLane, endLane,
+        coverWithMean((row * width + column) * categoryCount, summary, firstLane, endLane,
           bin, Math.max(bin + 1, firstBins[column + 1]));
       }
       previous = bin;
@@ -133,19 +133,19 @@ function pixelOf(red, green, blue) {
 
 /**
  * @param {number} at in `coverage`
- * @param {Float32Array} palette red, green and blue of each shade, then of the empty lane
+ * @param {Float32Array} palette red, green and blue of each category, then of the empty lane
  */
 function blendAt(at, palette) {
   let red = 0;
   let green = 0;
   let blue = 0;
-  for (let shade = 0, left = 1; shade <= shadeCount; shade++) {
-    const share = shade < shadeCount ? Math.min(left, coverage[at + shade]) : left;
+  for (let category = 0, left = 1; category <= categoryCount; category++) {
+    const share = category < categoryCount ? Math.min(left, coverage[at + category]) : left;
     if (share > 0) {
       left -= share;
-      red += share * palette[3 * shade];
-      green += share * palette[3 * shade + 1];
-      blue += share * palette[3 * shade + 2];
+      red += share * palette[3 * category];
+      green += share * palette[3 * category + 1];
+      blue += share * palette[3 * category + 2];
     }
   }
   return pixelOf(red, green, blue);
@@ -157,7 +157,7 @@ function blendAt(at, palette) {
  */
 function paint(layout, pixels) {
   const { width } = layout;
-  const colours = [...shades.map(({ colour }) => colour), "lane"].map(channelsOf);
+  const colours = [...categories.map(({ colour }) => colour), "lane"].map(channelsOf);
   const solid = Int32Array.from(colours, ([red, green, blue]) => pixelOf(red, green, blue));
   const palette = Float32Array.from(colours.flat());
   for (let row = 0; row < layout.rows; row++) {
@@ -165,7 +165,7 @@ function paint(layout, pixels) {
       { lane: view.firstLane + row * layout.lanesPerRow, from: 0, to: 0 }, layout.calls);
     const line = pixels.subarray(top * width, (top + height) * width);
     if (layout.calls.height >= thinnestStack) {
-      paintStacked(line.fill(solid[shadeCount]), row, width, solid);
+      paintStacked(line.fill(solid[categoryCount]), row, width, solid);
     } else {
       paintBlended(line, row, width, palette);
     }
@@ -181,7 +181,7 @@ function paint(layout, pixels) {
 function paintBlended(pixels, row, width, palette) {
   for (let column = 0; column < width; column++) {
     const cell = row * width + column;
-    pixels[column] = repeats[cell] ? pixels[column - 1] : blendAt(cell * shadeCount, palette);
+    pixels[column] = repeats[cell] ? pixels[column - 1] : blendAt(cell * categoryCount, palette);
   }
   for (let start = width; start < pixels.length; start += width) {
     pixels.copyWithin(start, 0, width);
@@ -197,12 +197,12 @@ function paintBlended(pixels, row, width, palette) {
 function paintStacked(pixels, row, width, solid) {
   const height = pixels.length / width;
   for (let column = 0, at = 0; column < width; column++) {
-    at = repeats[row * width + column] ? at : (row * width + column) * shadeCount;
-    for (let shade = 0, filled = 0, y = 0; shade < shadeCount; shade++) {
-      if (coverage[at + shade] > 1e-4) {
-        filled = Math.min(1, filled + coverage[at + shade]);
+    at = repeats[row * width + column] ? at : (row * width + column) * categoryCount;
+    for (let category = 0, filled = 0, y = 0; category < categoryCount; category++) {
+      if (coverage[at + category] > 1e-4) {
+        filled = Math.min(1, filled + coverage[at + category]);
         for (const end = Math.max(1, Math.round(filled * height)); y < end; y++) {
-          pixels[(height - 1 - y) * width + column] = solid[shade];
+          pixels[(height - 1 - y) * width + column] = solid[category];
         }
       }
     }
@@ -216,7 +216,7 @@ const rasterCanvas = document.createElement("canvas");
  * @param {Layout} layout
  */
 export function drawShares(context, layout) {
-  const size = layout.rows * layout.width * shadeCount;
+  const size = layout.rows * layout.width * categoryCount;
   coverage = coverage.length < size ? new Float32Array(size) : coverage.fill(0, 0, size);
   repeats = new Uint8Array(layout.rows * layout.width);
   coverWithDetail(layout);
@@ -233,12 +233,12 @@ export function drawShares(context, layout) {
 }
 
 /**
- * What was last drawn at a point, by shade.
+ * What was last drawn at a point, by category.
  * @param {Layout} layout
  * @param {number} lane
  * @param {number} x
  */
 export function sharesAt(layout, lane, x) {
-  const at = repeats.lastIndexOf(0, layout.rowOf(lane) * layout.width + Math.floor(x)) * shadeCount;
-  return [...coverage.subarray(at, at + shadeCount)];
+  const at = repeats.lastIndexOf(0, layout.rowOf(lane) * layout.width + Math.floor(x)) * categoryCount;
+  return [...coverage.subarray(at, at + categoryCount)];
 }

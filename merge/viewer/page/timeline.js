@@ -1,5 +1,5 @@
 import { attachControls, zoomTo } from "./controls.js";
-import { allCalls, data, focuses, overview, shades, touches, unreturnedShade } from "./data.js";
+import { allCalls, data, detailWindows, overview, categories, touches, unreturnedCategory } from "./data.js";
 import { button, byId, colourOf, element, freshContext, keepDrawn, legendEntries } from "./dom.js";
 import { countText, durationText, timeText } from "./format.js";
 import { drawAxes, drawCallLabels, drawCriticalPath, drawMessages, drawRegions, drawRequests } from "./overlays.js";
@@ -35,8 +35,8 @@ function ranksInView() {
 }
 
 function isAllInDetail() {
-  return !overview || focuses.some((focus) => focus.from <= view.from + 1 && view.to <= focus.to + 1 &&
-    focus.firstLane <= view.firstLane && view.endLane <= focus.endLane);
+  return !overview || detailWindows.some((detailed) => detailed.from <= view.from + 1 && view.to <= detailed.to + 1 &&
+    detailed.firstLane <= view.firstLane && view.endLane <= detailed.endLane);
 }
 
 function explainResolution() {
@@ -51,7 +51,7 @@ function explainResolution() {
   note.replaceChildren(
     element("strong", "", "This is a summary"),
     ` in steps of ${durationText(bin)}, with the longest calls kept; \u25be marks exceptional ones. Every call is here around`,
-    ...focuses.map((focus) => button(timeText(focus.from, bin), () => setView(focus))),
+    ...detailWindows.map((detailed) => button(timeText(detailed.from, bin), () => setView(detailed))),
     element("br"), "For a narrow view in full: ", element("code", "", command));
 }
 
@@ -94,9 +94,9 @@ function drawTimeline() {
  */
 function showCall(call) {
   highlighted = call;
-  const focus = focuses.find((one) => touches(call, one));
-  const first = Math.min(call.lane - lanesAtAMoment / 2, (focus?.endLane ?? Infinity) - lanesAtAMoment);
-  const firstLane = Math.max(focus?.firstLane ?? 0, first);
+  const detailed = detailWindows.find((one) => touches(call, one));
+  const first = Math.min(call.lane - lanesAtAMoment / 2, (detailed?.endLane ?? Infinity) - lanesAtAMoment);
+  const firstLane = Math.max(detailed?.firstLane ?? 0, first);
   setView({ firstLane, endLane: firstLane + lanesAtAMoment });
   zoomTo(call);
   byId("timeline").scrollIntoView();
@@ -139,7 +139,7 @@ function callsInView(query) {
         [`${(call.from / 1e9).toFixed(9)} s`, call.from],
         [data.lanes[call.lane][0], call.lane],
         call.name,
-        [call.shade === unreturnedShade ? "no return" : durationText(call.to - call.from), call.to - call.from],
+        [call.category === unreturnedCategory ? "no return" : durationText(call.to - call.from), call.to - call.from],
         [call.wait ? durationText(call.wait.busy) : "-", call.wait?.busy ?? null],
         call.site,
         call.details,
@@ -153,7 +153,7 @@ export function startTimeline() {
     ["Start", "Rank", "Call", "Duration", "Waited", "Site", "Details"], callsInView);
   byId("in-view").append(list.card);
   byId("legend").append(...legendEntries([
-    { colour: "lane", name: "Outside MPI" }, ...shades,
+    { colour: "lane", name: "Outside MPI" }, ...categories,
     { colour: "region", name: "Region" }, { colour: "ink", name: "Critical path" }]));
   let frame = 0;
   let pause = 0;

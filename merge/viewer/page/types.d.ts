@@ -29,7 +29,7 @@ interface PageData extends Record<CommandName, Table[]> {
   work: [number, number];
   lanes: [label: string, firstRank: number, lastRank: number, threads: number][];
   path: number[][];
-  focuses: number[][];
+  detailWindows: number[][];
   detail: PackedMarks;
   overview: { bins: number; shares: string; outliers: PackedMarks } | null;
   strings: string[];
@@ -38,10 +38,10 @@ interface PageData extends Record<CommandName, Table[]> {
 // What the script makes of it.
 
 interface Stretch { lane: number; from: number; to: number }
-/** `busy` is how much of it has the shade: less than all for a run of polls. */
-interface Shaded extends Stretch { busy: number; shade: number }
-interface Wait extends Shaded { kind: string; cause: number }
-interface Call extends Shaded { name: string; site: string; details: string; wait?: Wait }
+/** `busy` is how much of it has the category: less than all for a run of polls. */
+interface Categorized extends Stretch { busy: number; category: number }
+interface Wait extends Categorized { kind: string; cause: number }
+interface Call extends Categorized { name: string; site: string; details: string; wait?: Wait }
 interface Region extends Stretch { depth: number; name: string; ended: boolean }
 interface Lifetime extends Stretch { name: string; site: string; id: number; open: boolean; level: number }
 interface Message extends Stretch { toLane: number }
@@ -49,7 +49,7 @@ interface Message extends Stretch { toLane: number }
 interface Marks {
   calls: Call[];
   waits: Wait[];
-  blanks: Shaded[];
+  blanks: Categorized[];
   regions: Region[];
   requests: Lifetime[];
   messages: Message[];

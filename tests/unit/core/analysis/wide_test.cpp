@@ -26,10 +26,10 @@ TraceBuilder random_chains(std::uint64_t seed) {
         std::shuffle(order.begin(), order.end(), random);
         const std::int64_t start = time;
         time += 100'000 + static_cast<std::int64_t>(random() % 1000);
-        for (std::size_t link = 1; link < order.size(); ++link, time += 20) {
-            const RankBuilder receiver = job.rank(order[link]);
-            job.rank(order[link - 1]).send(time, time + 2, order[link]).at("a.c:1");
-            const Posted posted = receiver.irecv(start, start + 1, order[link - 1]).at("a.c:2");
+        for (std::size_t hop = 1; hop < order.size(); ++hop, time += 20) {
+            const RankBuilder receiver = job.rank(order[hop]);
+            job.rank(order[hop - 1]).send(time, time + 2, order[hop]).at("a.c:1");
+            const Posted posted = receiver.irecv(start, start + 1, order[hop - 1]).at("a.c:2");
             receiver.wait(start + 2, time + 10, {posted}).at("a.c:3");
         }
     }

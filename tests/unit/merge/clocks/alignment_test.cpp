@@ -369,7 +369,7 @@ TEST_CASE("evidence beyond the budget still leaves no violation") {
                 }
             }
         },
-        {.passages = 16, .stays = 16});
+        {.transits = 16, .intervals = 16});
     CHECK(Violations::in(aligned) == 0);
     CHECK(aligned.far().violations == 0);
 }

@@ -19,8 +19,8 @@ std::vector<OwnedEvent> write_random_job(const std::string& folder, std::mt19937
     std::vector<OwnedEvent> all;
     for (std::int32_t rank = 0; rank < ranks; ++rank) {
         RankFiles files(folder, {rank, ranks});
-        for (std::uint32_t lane = 0, lanes = 1 + below(4); lane < lanes; ++lane) {
-            const StreamId stream{lane / 2, lane % 2};
+        for (std::uint32_t index = 0, streams = 1 + below(4); index < streams; ++index) {
+            const StreamId stream{index / 2, index % 2};
             std::int64_t time = 0;
             for (int blocks = below(6); blocks > 0; --blocks) {
                 std::vector<Record> block;

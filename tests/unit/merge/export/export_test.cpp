@@ -5,8 +5,8 @@
 #include <random>
 
 #include "merge/export/exports.hpp"
-#include "merge/export/lane_packer.hpp"
 #include "merge/export/perfetto_schema.hpp"
+#include "merge/export/track_packer.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/trace_builder.hpp"
 
@@ -122,8 +122,8 @@ std::string otf2_print(const Trace& trace, const Selection& selection = {}) {
 
 }  // namespace
 
-TEST_CASE("a long interval among short ones adds no lane") {
-    LanePacker packer;
+TEST_CASE("a long interval among short ones adds no track") {
+    TrackPacker packer;
     for (int step = 0; step < 100; ++step) {
         packer.place(100 * step + 10, 100 * step + 20);
         packer.place(100 * step + 30, 100 * step + 40);

@@ -71,24 +71,26 @@ TEST_CASE("in a browser, a deadlock has its diagnosis and its open calls") {
     in_browser("dead", job);
 }
 
-TEST_CASE("a focus holds every call around its moment, with the right partners, within a budget") {
+TEST_CASE(
+    "a detail window holds every call around its moment, with the right partners, within a "
+    "budget") {
     TraceBuilder job(2);
     add_long_exchange(job);
     const auto trace = job.build(1000);
     const Selection all;
-    const Frame frame(trace->job(), all);
+    const Axes axes(trace->job(), all);
     Finding finding;
     finding.moment_ns = 60'000'000;
-    const Detail detail(*trace, frame,
-                        choose_focuses(*trace, frame, 140'000, {finding}, 2'000'000));
+    const Detail detail(*trace, axes,
+                        choose_detail_windows(*trace, axes, 140'000, {finding}, 2'000'000));
     std::size_t expected = 0;
     trace->read({}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
-            expected += detail.focuses()[0].has(0, event->start, event->end) ||
-                        detail.focuses()[1].has(0, event->start, event->end);
+            expected += detail.detail_windows()[0].has(0, event->start, event->end) ||
+                        detail.detail_windows()[1].has(0, event->start, event->end);
         }
     });
-    CHECK(detail.focuses()[1].has(0, 60'000'000, 60'000'000));
+    CHECK(detail.detail_windows()[1].has(0, 60'000'000, 60'000'000));
     CHECK(detail.marks().calls.size() == expected);
     CHECK(expected < 73'000);
     CHECK(detail.marks().messages.size() >= expected / 2 - 4);  // less the inits and the cut pairs
@@ -97,14 +99,14 @@ TEST_CASE("a focus holds every call around its moment, with the right partners, 
         [](const MessageMark& message) { return message.to_ns - message.from_ns == 200; }));
 }
 
-TEST_CASE("a region that reaches past the last focus keeps its own end") {
+TEST_CASE("a region that reaches past the last detail window keeps its own end") {
     TraceBuilder job(2);
     job.rank(1).region(1'000'000, 80'000'000, "step");
     add_long_exchange(job);
     const auto trace = job.build(1000);
     const Selection all;
-    const Frame frame(trace->job(), all);
-    const Detail detail(*trace, frame, {{{2'000'000, 3'000'000}, 0, 1}});
+    const Axes axes(trace->job(), all);
+    const Detail detail(*trace, axes, {{{2'000'000, 3'000'000}, 0, 1}});
     REQUIRE(detail.marks().regions.size() == 1);
     CHECK(detail.marks().regions[0].instance.end_ns == 80'000'000);
     CHECK(detail.marks().regions[0].instance.ended);
@@ -115,19 +117,19 @@ TEST_CASE("bins keep all the time that they are given") {
     job.finalize(999'000, 1'000'000);
     const auto trace = job.build();
     const Selection all;
-    Bins bins(Frame(trace->job(), all));
+    Bins bins(Axes(trace->job(), all));
     std::mt19937_64 random(3);
     double given = 0;
     for (int round = 0; round < 1000; ++round) {
         const auto from = static_cast<std::int64_t>(random() % 900'000);
         const auto length = static_cast<std::int64_t>(random() % (round % 10 == 0 ? 100'000 : 100));
-        bins.add({0, from, from + length, length / 2, Shade::collective});
+        bins.add({0, from, from + length, length / 2, Category::collective});
         given += static_cast<double>(length >> 1);
     }
     double kept = 0;
     for (std::uint32_t bin = 0; bin < bins.count(); ++bin) {
         kept +=
-            bins.share(bin, 0, static_cast<std::size_t>(Shade::collective)) * 1e6 / bins.count();
+            bins.share(bin, 0, static_cast<std::size_t>(Category::collective)) * 1e6 / bins.count();
     }
     CHECK(kept == Approx(given));
 }

@@ -30,24 +30,24 @@ void on_both(TraceBuilder& job, Call call, std::int64_t time, const std::string&
     }
 }
 
-std::vector<traffic::Link> grid_links(const std::vector<std::int32_t>& sizes, bool periodic) {
+std::vector<traffic::Edge> grid_edges(const std::vector<std::int32_t>& sizes, bool periodic) {
     std::int32_t ranks = 1;
     for (const std::int32_t size : sizes) {
         ranks *= size;
     }
-    std::vector<traffic::Link> links;
+    std::vector<traffic::Edge> edges;
     std::int32_t stride = ranks;
     for (const std::int32_t size : sizes) {
         stride /= size;
         for (std::int32_t rank = 0; rank < ranks; ++rank) {
             if (rank / stride % size + 1 < size) {
-                links.emplace_back(rank, rank + stride);
+                edges.emplace_back(rank, rank + stride);
             } else if (periodic) {
-                links.emplace_back(rank, rank - (size - 1) * stride);
+                edges.emplace_back(rank, rank - (size - 1) * stride);
             }
         }
     }
-    return links;
+    return edges;
 }
 
 }  // namespace
@@ -278,14 +278,14 @@ TEST_CASE("the process grid follows from the partners") {
     const bool periodic = GENERATE(false, true);
     const Sizes sizes = GENERATE(Sizes{7}, Sizes{2, 3}, Sizes{4, 4}, Sizes{5, 3}, Sizes{3, 2, 4},
                                  Sizes{2, 2, 2, 3});
-    std::vector<traffic::Link> links = grid_links(sizes, periodic);
-    const auto grid = traffic::find_grid(links);
+    std::vector<traffic::Edge> edges = grid_edges(sizes, periodic);
+    const auto grid = traffic::find_grid(edges);
     REQUIRE(grid);
     CHECK(grid->sizes == sizes);
     CHECK(grid->periodic.back() == periodic);
     CHECK(!grid->corners);
-    links.erase(links.end() - 2);
-    const auto broken = traffic::find_grid(links);
+    edges.erase(edges.end() - 2);
+    const auto broken = traffic::find_grid(edges);
     CHECK((!broken || broken->sizes != sizes));
 }
 

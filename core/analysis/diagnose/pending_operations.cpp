@@ -1,4 +1,4 @@
-#include "core/analysis/diagnose/leftovers.hpp"
+#include "core/analysis/diagnose/pending_operations.hpp"
 
 #include <algorithm>
 
@@ -22,26 +22,27 @@ std::vector<std::int32_t> everyone_in(const Comm& comm) {
     return ranks;
 }
 
-void Leftovers::on_message(const matching::Operation& send, const matching::Operation& receive) {
+void PendingOperations::on_message(const matching::Operation& send,
+                                   const matching::Operation& receive) {
     if (send.is_completed() && send.completion.end < receive.posting.start) {
         largest_buffered_ = std::max(largest_buffered_, send.bytes);
     }
 }
 
-bool Leftovers::are_counted(std::int32_t rank, std::int32_t peer) const {
+bool PendingOperations::are_counted(std::int32_t rank, std::int32_t peer) const {
     const auto is_counted = [&](std::int32_t one) {
         return one >= 0 && last_calls_.is_whole(one) && !uncounted_.contains(one);
     };
     return is_counted(rank) && (peer == any || is_counted(peer));
 }
 
-bool Leftovers::counts(const matching::Operation& operation) const {
+bool PendingOperations::counts(const matching::Operation& operation) const {
     return operation.match == matching::Match::unmatched ||
            (operation.match == matching::Match::ambiguous &&
             are_counted(operation.rank, operation.peer));
 }
 
-void Leftovers::on_unmatched(const matching::Operation& operation) {
+void PendingOperations::on_unmatched(const matching::Operation& operation) {
     const bool has_channel = operation.peer >= 0 && operation.tag >= 0;
     const bool has_ended = operation.closing != matching::Closing::open;
     if (operation.match == matching::Match::overflow ||
@@ -50,39 +51,41 @@ void Leftovers::on_unmatched(const matching::Operation& operation) {
     } else if (has_channel && counts(operation) &&
                (operation.side == matching::Side::send ||
                 (operation.side == matching::Side::receive && has_ended))) {
-        mailboxes_.add(operation);
+        queues_.add(operation);
     }
 }
 
-Meeting Leftovers::meeting_of(const matching::Collective& collective) const {
+IncompleteCollective PendingOperations::group_by_call(
+    const matching::Collective& collective) const {
     std::vector<const matching::Operation*> members(collective.members.begin(),
                                                     collective.members.end());
     std::sort(members.begin(), members.end(),
               [](const matching::Operation* left, const matching::Operation* right) {
                   return left->rank < right->rank;
               });
-    Meeting meeting{collective.comm, collective.ordinal, collective.match, never, {}};
-    std::map<std::pair<std::string_view, std::int32_t>, std::size_t> party_of;
+    IncompleteCollective incomplete{
+        collective.comm, collective.ordinal, collective.match, never, {}};
+    std::map<std::pair<std::string_view, std::int32_t>, std::size_t> call_group_of;
     for (const matching::Operation* member : members) {
         // Across an inter-communicator, the root's own group names no root.
         const std::int32_t root =
             job_.comms[collective.comm].remote.empty() ? member->peer : absent;
-        const auto [place, is_new] = party_of.try_emplace(
-            {matching::plain_name(member->call), root}, meeting.parties.size());
+        const auto [place, is_new] = call_group_of.try_emplace(
+            {matching::plain_name(member->call), root}, incomplete.call_groups.size());
         if (is_new) {
-            meeting.parties.push_back({member->call, root, member->site, {}});
+            incomplete.call_groups.push_back({member->call, root, member->site, {}});
         }
-        meeting.parties[place->second].ranks.push_back(member->rank);
-        meeting.first_ns = std::min(meeting.first_ns, member->posting.start);
+        incomplete.call_groups[place->second].ranks.push_back(member->rank);
+        incomplete.first_ns = std::min(incomplete.first_ns, member->posting.start);
     }
-    std::stable_sort(meeting.parties.begin(), meeting.parties.end(),
-                     [](const Party& left, const Party& right) {
+    std::stable_sort(incomplete.call_groups.begin(), incomplete.call_groups.end(),
+                     [](const CallGroup& left, const CallGroup& right) {
                          return left.ranks.size() > right.ranks.size();
                      });
-    return meeting;
+    return incomplete;
 }
 
-void Leftovers::on_collective(const matching::Collective& collective) {
+void PendingOperations::on_collective(const matching::Collective& collective) {
     const matching::Operations members = collective.members;
     const bool is_fault = collective.match == matching::Match::unmatched ||
                           collective.match == matching::Match::mismatched;
@@ -93,25 +96,25 @@ void Leftovers::on_collective(const matching::Collective& collective) {
     if (is_fault) {
         const auto earlier = faults_.find(collective.comm);
         if (earlier == faults_.end() || collective.ordinal < earlier->second.ordinal) {
-            faults_[collective.comm] = meeting_of(collective);
+            faults_[collective.comm] = group_by_call(collective);
         }
     }
     if (std::none_of(members.begin(), members.end(), is_open)) {
         return;
     }
-    const Meeting& meeting = meetings_.emplace_back(meeting_of(collective));
-    std::map<std::int32_t, std::size_t> party_of;
-    for (std::size_t party = 0; party < meeting.parties.size(); ++party) {
-        for (const std::int32_t rank : meeting.parties[party].ranks) {
-            party_of[rank] = party;
+    const IncompleteCollective& incomplete = incomplete_.emplace_back(group_by_call(collective));
+    std::map<std::int32_t, std::size_t> call_group_of;
+    for (std::size_t call_group = 0; call_group < incomplete.call_groups.size(); ++call_group) {
+        for (const std::int32_t rank : incomplete.call_groups[call_group].ranks) {
+            call_group_of[rank] = call_group;
         }
     }
     for (const matching::Operation* member : members) {
-        seats_[id_of(*member)] = {&meeting, party_of[member->rank]};
+        entries_[id_of(*member)] = {&incomplete, call_group_of[member->rank]};
     }
 }
 
-void Leftovers::on_completion(matching::Operations operations) {
+void PendingOperations::on_completion(matching::Operations operations) {
     for (const matching::Operation* operation : operations) {
         if (is_open(operation)) {
             matching::Operation& kept = open_.emplace_back(*operation);
@@ -121,7 +124,7 @@ void Leftovers::on_completion(matching::Operations operations) {
     }
 }
 
-void Leftovers::finish() {
+void PendingOperations::finish() {
     std::stable_sort(open_.begin(), open_.end(),
                      [](const matching::Operation& left, const matching::Operation& right) {
                          return id_of(left) < id_of(right);
@@ -137,11 +140,11 @@ void Leftovers::finish() {
                      [](const matching::Operation* left, const matching::Operation* right) {
                          return left->posting.start < right->posting.start;
                      });
-    mailboxes_.deliver(receives);
+    queues_.deliver(receives);
 }
 
-std::span<const matching::Operation> Leftovers::open(std::int32_t rank,
-                                                     std::uint64_t request) const {
+std::span<const matching::Operation> PendingOperations::open(std::int32_t rank,
+                                                             std::uint64_t request) const {
     const auto key = [](const matching::Operation& one) {
         return std::pair(one.rank, one.request);
     };
@@ -152,9 +155,10 @@ std::span<const matching::Operation> Leftovers::open(std::int32_t rank,
                                         [&](const auto& one) { return key(one) == wanted; })};
 }
 
-Leftovers::Seat Leftovers::seat_of(const matching::Operation& operation) const {
-    const auto found = seats_.find(id_of(operation));
-    return found == seats_.end() ? Seat() : found->second;
+PendingOperations::CollectiveEntry PendingOperations::entry_of(
+    const matching::Operation& operation) const {
+    const auto found = entries_.find(id_of(operation));
+    return found == entries_.end() ? CollectiveEntry() : found->second;
 }
 
 }  // namespace mpitap::diagnose

@@ -7,7 +7,7 @@
 
 namespace mpitap::cli {
 
-struct Harvest {
+struct FinishedRun {
     std::string directory;  // MPITAP_DIR
     std::string run_id;
     storage::LaunchNote note;
@@ -16,6 +16,6 @@ struct Harvest {
 };
 
 /// Merges the run's jobs, and tells the user how they ended and what to type next.
-void merge_and_report(const Harvest& harvest);
+void merge_and_report(const FinishedRun& run);
 
 }  // namespace mpitap::cli

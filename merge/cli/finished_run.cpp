@@ -1,4 +1,4 @@
-#include "merge/cli/harvest.hpp"
+#include "merge/cli/finished_run.hpp"
 
 #include <fmt/core.h>
 
@@ -24,11 +24,11 @@ struct JobFolder {
 };
 
 /// In order of start, with spawned jobs last.
-std::vector<JobFolder> jobs_of(const Harvest& harvest) {
+std::vector<JobFolder> jobs_of(const FinishedRun& run) {
     std::vector<std::string> folders;
     std::error_code none_was_made;
-    for (const auto& entry : fs::directory_iterator(harvest.directory, none_was_made)) {
-        if (entry.path().filename().native().starts_with(harvest.run_id)) {
+    for (const auto& entry : fs::directory_iterator(run.directory, none_was_made)) {
+        if (entry.path().filename().native().starts_with(run.run_id)) {
             folders.push_back(entry.path());
         }
     }
@@ -48,12 +48,12 @@ std::vector<JobFolder> jobs_of(const Harvest& harvest) {
     return jobs;
 }
 
-void explain_empty_trace(const Harvest& harvest) {
-    if (harvest.note.exit_status != 0) {
+void explain_empty_trace(const FinishedRun& run) {
+    if (run.note.exit_status != 0) {
         render::notice(
             fmt::format("nothing was traced; the command returned {}, perhaps before any MPI call",
-                        *harvest.note.exit_status));
-        if (const int status = *harvest.note.exit_status;
+                        *run.note.exit_status));
+        if (const int status = *run.note.exit_status;
             status == launch::cannot_execute || status == launch::not_found) {
             return;
         }
@@ -64,22 +64,22 @@ void explain_empty_trace(const Harvest& harvest) {
              "a program leaves no trace if it", "  - makes no MPI call,",
              "  - has MPI linked statically (ldd PROGRAM lists no libmpi),",
              "  - does not get LD_PRELOAD, as through ssh, a container or a script that resets it,",
-             "  - or runs on hosts that do not share " + harvest.directory}) {
+             "  - or runs on hosts that do not share " + run.directory}) {
         render::notice(cause);
     }
 }
 
 /// Returns what to type next. The first job gets the name that was asked for.
-std::string merge_one(const Harvest& harvest, const std::string& folder, bool is_first) {
+std::string merge_one(const FinishedRun& run, const std::string& folder, bool is_first) {
     try {
         const engine::MergeOutcome outcome = engine::merge_job(
-            {.folders = {folder}, .output = harvest.output, .beside_output = !is_first});
+            {.folders = {folder}, .output = run.output, .beside_output = !is_first});
         std::string next = report_merge(outcome);
         const Job& job = outcome.job;
         // A job with ranks on other disks will be merged again, with theirs.
         const bool whole = std::all_of(job.ranks.begin(), job.ranks.end(),
                                        [](const RankInfo& rank) { return rank.present; });
-        if (whole && !harvest.keep_rank_files) {
+        if (whole && !run.keep_rank_files) {
             engine::remove_spent_files(outcome);
         }
         return next;
@@ -90,10 +90,10 @@ std::string merge_one(const Harvest& harvest, const std::string& folder, bool is
 }
 
 /// The command's end is that of its last job and of those that were spawned.
-void leave_notes(const Harvest& harvest, const std::vector<JobFolder>& jobs) {
+void leave_notes(const FinishedRun& run, const std::vector<JobFolder>& jobs) {
     for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
         try {
-            storage::write_launch_note(job->folder, harvest.note);
+            storage::write_launch_note(job->folder, run.note);
         } catch (const Error& error) {
             render::notice(error.what());
         }
@@ -105,10 +105,10 @@ void leave_notes(const Harvest& harvest, const std::vector<JobFolder>& jobs) {
 
 }  // namespace
 
-void merge_and_report(const Harvest& harvest) {
-    const std::vector<JobFolder> jobs = jobs_of(harvest);
+void merge_and_report(const FinishedRun& run) {
+    const std::vector<JobFolder> jobs = jobs_of(run);
     if (jobs.empty()) {
-        explain_empty_trace(harvest);
+        explain_empty_trace(run);
         return;
     }
     const auto spawned =
@@ -119,11 +119,11 @@ void merge_and_report(const Harvest& harvest) {
                         counted(std::ssize(jobs) - spawned, "MPI job"),
                         spawned == 0 ? "" : fmt::format(", which spawned {} more", spawned)));
     }
-    leave_notes(harvest, jobs);
+    leave_notes(run, jobs);
     std::vector<std::string> commands;
     commands.reserve(jobs.size());
     for (const JobFolder& job : jobs) {
-        commands.push_back(merge_one(harvest, job.folder, commands.empty()));
+        commands.push_back(merge_one(run, job.folder, commands.empty()));
     }
     for (const std::string& command : commands) {
         render::notice("next: " + command);

@@ -1,18 +1,18 @@
 // What was begun and never finished, as tables.
 #pragma once
 
-#include "core/analysis/diagnose/leftovers.hpp"
+#include "core/analysis/diagnose/pending_operations.hpp"
 #include "core/analysis/diagnose/states.hpp"
 #include "core/model/trace.hpp"
 #include "core/tables/table.hpp"
 
 namespace mpitap::diagnose {
 
-struct LooseEnds {
+struct PendingTables {
     const Job& job;
     const Selection& selection;
     const LastCalls& last_calls;
-    const Leftovers& leftovers;
+    const PendingOperations& pending;
     const States& states;
 
     [[nodiscard]] Table collective_mismatches() const;

@@ -1,4 +1,4 @@
-#include "core/analysis/diagnose/loose_ends.hpp"
+#include "core/analysis/diagnose/pending_tables.hpp"
 
 #include <fmt/core.h>
 
@@ -23,17 +23,19 @@ RankList sorted_list(std::vector<std::int32_t> ranks) {
     return RankList(ranks);
 }
 
-std::string describe_parties(const Job& job, const Meeting& meeting) {
+std::string describe_call_groups(const Job& job, const IncompleteCollective& incomplete) {
     constexpr std::size_t most_shown = 3;
     std::string text;
-    for (std::size_t index = 0; index < std::min(meeting.parties.size(), most_shown); ++index) {
-        const Party& party = meeting.parties[index];
-        text += fmt::format("{}{} called {}{}", index == 0 ? "" : "; ", wording::ranks(party.ranks),
-                            call_at(job, party.call, party.site),
-                            party.root < 0 ? "" : fmt::format(" with root {}", party.root));
+    for (std::size_t index = 0; index < std::min(incomplete.call_groups.size(), most_shown);
+         ++index) {
+        const CallGroup& call_group = incomplete.call_groups[index];
+        text += fmt::format(
+            "{}{} called {}{}", index == 0 ? "" : "; ", wording::ranks(call_group.ranks),
+            call_at(job, call_group.call, call_group.site),
+            call_group.root < 0 ? "" : fmt::format(" with root {}", call_group.root));
     }
-    if (meeting.parties.size() > most_shown) {
-        text += "; and " + counted(std::ssize(meeting.parties) - most_shown, "more way");
+    if (incomplete.call_groups.size() > most_shown) {
+        text += "; and " + counted(std::ssize(incomplete.call_groups) - most_shown, "more way");
     }
     return text;
 }
@@ -56,7 +58,7 @@ std::string describe_near_miss(const Job& job, const NearMiss& miss) {
 
 /// Unreceived messages from one call site, with the same kind of near miss.
 struct LostSends {
-    Envelope example;
+    ChannelPattern example;
     const Unreceived* messages = nullptr;
     std::optional<NearMiss> miss;
     std::int64_t count = 0;
@@ -65,7 +67,7 @@ struct LostSends {
 };
 
 std::string describe(const Job& job, const LostSends& sends) {
-    const Envelope& example = sends.example;
+    const ChannelPattern& example = sends.example;
     const matching::CallSpan& send = sends.messages->latest;
     const bool is_one_channel = sends.senders.size() == 1;
     return fmt::format("{} of {}{} from rank {} to rank {} with tag {}{}{}.",
@@ -78,18 +80,18 @@ std::string describe(const Job& job, const LostSends& sends) {
 
 }  // namespace
 
-Table LooseEnds::collective_mismatches() const {
+Table PendingTables::collective_mismatches() const {
     Table table{
         "collective_mismatches",
         "Collectives that the members did not enter alike (the first on each communicator)",
         {{"kind", ""}, {"comm", ""}, {"ordinal", ""}, {"ranks", ""}, {"sentence", "Mismatch"}}};
     table.layout = Layout::sentences;
     table.screen_rows = rows_on_screen;
-    for (const auto& [comm, fault] : leftovers.first_faults()) {
-        const Meeting& meeting = fault;
+    for (const auto& [comm, fault] : pending.first_faults()) {
+        const IncompleteCollective& incomplete = fault;
         std::vector<std::int32_t> entered;
-        for (const Party& party : meeting.parties) {
-            entered.insert(entered.end(), party.ranks.begin(), party.ranks.end());
+        for (const CallGroup& call_group : incomplete.call_groups) {
+            entered.insert(entered.end(), call_group.ranks.begin(), call_group.ranks.end());
         }
         std::sort(entered.begin(), entered.end());
         // Others that have not entered it may yet do so.
@@ -98,41 +100,43 @@ Table LooseEnds::collective_mismatches() const {
             return rank < 0 || !last_calls.entered_finalize(rank) || !last_calls.is_whole(rank) ||
                    std::binary_search(entered.begin(), entered.end(), rank);
         });
-        const bool is_mismatch = meeting.match == matching::Match::mismatched;
+        const bool is_mismatch = incomplete.match == matching::Match::mismatched;
         entered.insert(entered.end(), skipped.begin(), skipped.end());
         if ((!is_mismatch && skipped.empty()) ||
             std::none_of(entered.begin(), entered.end(), [&](auto rank) {
-                return is_selected(selection, rank, meeting.first_ns);
+                return is_selected(selection, rank, incomplete.first_ns);
             })) {
             continue;
         }
         const bool is_one_call =
-            std::all_of(meeting.parties.begin(), meeting.parties.end(),
-                        [&](const Party& party) { return party.call == meeting.parties[0].call; });
+            std::all_of(incomplete.call_groups.begin(), incomplete.call_groups.end(),
+                        [&](const CallGroup& call_group) {
+                            return call_group.call == incomplete.call_groups[0].call;
+                        });
         const std::string sentence = fmt::format(
-            "As collective {} on {}, {}{}.", readable_count(meeting.ordinal + 1),
-            wording::comm(job, comm), describe_parties(job, meeting),
+            "As collective {} on {}, {}{}.", readable_count(incomplete.ordinal + 1),
+            wording::comm(job, comm), describe_call_groups(job, incomplete),
             skipped.empty() ? ""
                             : "; " + wording::ranks(skipped) + " went on to MPI_Finalize instead");
         table.rows.push_back({text_cell(!is_mismatch  ? "skipped"
                                         : is_one_call ? "root"
                                                       : "order"),
-                              std::int64_t{comm}, static_cast<std::int64_t>(meeting.ordinal),
+                              std::int64_t{comm}, static_cast<std::int64_t>(incomplete.ordinal),
                               sorted_list(entered), sentence});
     }
     return table;
 }
 
-Table LooseEnds::unreceived_sends() const {
+Table PendingTables::unreceived_sends() const {
     constexpr int no_miss = 4;
     std::map<std::tuple<int, std::uint32_t, Call>, LostSends> groups;
-    for (const auto& [channel, messages] : leftovers.mailboxes().unreceived()) {
+    for (const auto& [channel, messages] : pending.queues().unreceived()) {
         const matching::CallSpan& send = messages.latest;
         if (!is_selected(selection, channel.sender, send.start) &&
             !is_selected(selection, channel.receiver, send.start)) {
             continue;
         }
-        const std::optional<NearMiss> miss = leftovers.mailboxes().near_miss(channel);
+        const std::optional<NearMiss> miss = pending.queues().near_miss(channel);
         LostSends& group =
             groups[{miss ? static_cast<int>(miss->differs) : no_miss, send.site, send.call}];
         if (group.count == 0) {
@@ -174,7 +178,7 @@ Table LooseEnds::unreceived_sends() const {
     return table;
 }
 
-Table LooseEnds::open_requests() const {
+Table PendingTables::open_requests() const {
     enum Fate : std::uint8_t { leaked, awaited, open };
     std::set<std::pair<std::int32_t, std::uint64_t>> waited_for;
     for (const RankState& rank : states.ranks) {
@@ -186,7 +190,7 @@ Table LooseEnds::open_requests() const {
     }
     std::map<std::tuple<Fate, std::uint32_t, Call>, std::vector<std::int32_t>> groups;
     const matching::Operation* previous = nullptr;
-    for (const matching::Operation& operation : leftovers.open()) {
+    for (const matching::Operation& operation : pending.open()) {
         const std::int32_t rank = operation.rank;
         const std::vector<Gap>& gaps = job.ranks[rank].gaps;
         const bool may_have_ended = job.ranks[rank].end_lost || last_calls.is_paused(rank) ||

@@ -1,4 +1,4 @@
-#include "core/analysis/diagnose/mailboxes.hpp"
+#include "core/analysis/diagnose/message_queues.hpp"
 
 #include <array>
 
@@ -10,7 +10,7 @@ using Field = NearMiss::Field;
 /// The likeliest mistake first.
 constexpr std::array fields{Field::tag, Field::comm, Field::sender, Field::receiver};
 
-Envelope blanked(Envelope envelope, Field field) {
+ChannelPattern blanked(ChannelPattern envelope, Field field) {
     envelope.tag = field == Field::tag ? absent : envelope.tag;
     envelope.comm = field == Field::comm ? no_comm : envelope.comm;
     envelope.sender = field == Field::sender ? absent : envelope.sender;
@@ -20,14 +20,14 @@ Envelope blanked(Envelope envelope, Field field) {
 
 }  // namespace
 
-Envelope Envelope::of(const matching::Operation& operation) {
+ChannelPattern ChannelPattern::of(const matching::Operation& operation) {
     return operation.side == matching::Side::send
-               ? Envelope{operation.peer, operation.comm, operation.rank, operation.tag}
-               : Envelope{operation.rank, operation.comm, operation.peer, operation.tag};
+               ? ChannelPattern{operation.peer, operation.comm, operation.rank, operation.tag}
+               : ChannelPattern{operation.rank, operation.comm, operation.peer, operation.tag};
 }
 
-void Mailboxes::add(const matching::Operation& operation) {
-    const auto channel = channels_.try_emplace(Envelope::of(operation)).first;
+void MessageQueues::add(const matching::Operation& operation) {
+    const auto channel = channels_.try_emplace(ChannelPattern::of(operation)).first;
     Unreceived& messages = channel->second;
     if (operation.side == matching::Side::send &&
         operation.posting.start >= messages.latest.start) {
@@ -42,10 +42,10 @@ void Mailboxes::add(const matching::Operation& operation) {
     }
 }
 
-Mailboxes::Channels::const_iterator Mailboxes::find(const Envelope& wanted,
-                                                    Channels::const_iterator from) const {
+MessageQueues::Channels::const_iterator MessageQueues::find(const ChannelPattern& wanted,
+                                                            Channels::const_iterator from) const {
     for (; from != channels_.end(); ++from) {
-        const Envelope& channel = from->first;
+        const ChannelPattern& channel = from->first;
         if (channel.receiver != wanted.receiver || channel.comm != wanted.comm ||
             (wanted.sender != any && channel.sender != wanted.sender)) {
             break;
@@ -57,17 +57,19 @@ Mailboxes::Channels::const_iterator Mailboxes::find(const Envelope& wanted,
     return channels_.end();
 }
 
-Mailboxes::Channels::const_iterator Mailboxes::find(const Envelope& wanted) const {
+MessageQueues::Channels::const_iterator MessageQueues::find(const ChannelPattern& wanted) const {
     return find(wanted, channels_.lower_bound(wanted));  // `any` sorts before ranks and tags
 }
 
-bool Mailboxes::holds(const Envelope& wanted) const { return find(wanted) != channels_.end(); }
+bool MessageQueues::holds(const ChannelPattern& wanted) const {
+    return find(wanted) != channels_.end();
+}
 
-void Mailboxes::deliver(std::span<const matching::Operation* const> receives) {
+void MessageQueues::deliver(std::span<const matching::Operation* const> receives) {
     std::erase_if(channels_, [](const auto& channel) { return channel.second.count < 0; });
-    std::set<Envelope> exhausted;
+    std::set<ChannelPattern> exhausted;
     for (const matching::Operation* receive : receives) {
-        const Envelope wanted = Envelope::of(*receive);
+        const ChannelPattern wanted = ChannelPattern::of(*receive);
         const auto found = exhausted.contains(wanted) ? channels_.end() : find(wanted);
         if (found == channels_.end()) {
             exhausted.insert(wanted);
@@ -87,13 +89,13 @@ void Mailboxes::deliver(std::span<const matching::Operation* const> receives) {
     }
 }
 
-std::optional<NearMiss> Mailboxes::near_miss(const Envelope& channel) const {
+std::optional<NearMiss> MessageQueues::near_miss(const ChannelPattern& channel) const {
     for (const Field field : fields) {
         // Any rank's wildcard would take any message, which says nothing of this one.
         const std::int32_t loose_sender = field == Field::receiver ? channel.sender : any;
         for (const std::int32_t sender : {channel.sender, loose_sender}) {
             for (const std::int32_t tag : {channel.tag, any}) {
-                const Envelope wanted{channel.receiver, channel.comm, sender, tag};
+                const ChannelPattern wanted{channel.receiver, channel.comm, sender, tag};
                 const auto found = starved_.find({field, blanked(wanted, field)});
                 if (found != starved_.end()) {
                     return NearMiss{field, found->second};

@@ -16,15 +16,15 @@
 namespace mpitap::diagnose {
 
 /// A channel, or what a receive or probe asks for; then `sender` and `tag` may be `any`.
-struct Envelope {
+struct ChannelPattern {
     std::int32_t receiver = 0;
     std::uint32_t comm = no_comm;
     std::int32_t sender = any;
     std::int32_t tag = any;
 
-    static Envelope of(const matching::Operation& operation);
+    static ChannelPattern of(const matching::Operation& operation);
 
-    bool operator<(const Envelope& other) const {
+    bool operator<(const ChannelPattern& other) const {
         return std::tie(receiver, comm, sender, tag) <
                std::tie(other.receiver, other.comm, other.sender, other.tag);
     }
@@ -44,7 +44,7 @@ struct NearMiss {
     const matching::Operation* receive = nullptr;
 };
 
-class Mailboxes {
+class MessageQueues {
 public:
     /// A send, or a receive that has ended, for which the matcher named no partner.
     void add(const matching::Operation& operation);
@@ -57,26 +57,28 @@ public:
     [[nodiscard]] bool has_message_for(const matching::Operation& receive) const {
         return served_.contains(&receive);
     }
-    [[nodiscard]] bool holds(const Envelope& wanted) const;
+    [[nodiscard]] bool holds(const ChannelPattern& wanted) const;
     /// Whether a wildcard of this rank had a choice, so that what is left for it is a guess.
     [[nodiscard]] bool is_guessed(std::int32_t receiver) const {
         return guessed_.contains(receiver);
     }
-    [[nodiscard]] const std::map<Envelope, Unreceived>& unreceived() const { return channels_; }
-    [[nodiscard]] std::optional<NearMiss> near_miss(const Envelope& channel) const;
+    [[nodiscard]] const std::map<ChannelPattern, Unreceived>& unreceived() const {
+        return channels_;
+    }
+    [[nodiscard]] std::optional<NearMiss> near_miss(const ChannelPattern& channel) const;
 
 private:
-    using Channels = std::map<Envelope, Unreceived>;
+    using Channels = std::map<ChannelPattern, Unreceived>;
 
-    [[nodiscard]] Channels::const_iterator find(const Envelope& wanted,
+    [[nodiscard]] Channels::const_iterator find(const ChannelPattern& wanted,
                                                 Channels::const_iterator from) const;
-    [[nodiscard]] Channels::const_iterator find(const Envelope& wanted) const;
+    [[nodiscard]] Channels::const_iterator find(const ChannelPattern& wanted) const;
 
     Channels channels_;
     std::set<const matching::Operation*> served_;
     std::set<std::int32_t> guessed_;
     /// The receives that got nothing, by their envelope with one field blanked.
-    std::map<std::pair<NearMiss::Field, Envelope>, const matching::Operation*> starved_;
+    std::map<std::pair<NearMiss::Field, ChannelPattern>, const matching::Operation*> starved_;
 };
 
 }  // namespace mpitap::diagnose
