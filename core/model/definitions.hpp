@@ -101,6 +101,11 @@ enum class Ending : std::uint8_t {
 struct Termination {
     Ending ending = Ending::unknown;
     std::int32_t code = 0;  // of MPI_Abort or exit
+
+    [[nodiscard]] std::optional<std::int32_t> known_code() const {
+        const bool has_code = ending == Ending::aborted || ending == Ending::exited;
+        return has_code ? std::optional(code) : std::nullopt;
+    }
 };
 
 /// Whatever has become known since the last such block. Later ones replace earlier ones.

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "core/support/sorting.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/columns.hpp"
 
 namespace mpitap::inline tables {
 
@@ -13,31 +15,25 @@ bool is_worth_fixing(std::int64_t saving_ns, std::int64_t elapsed_ns) {
 }
 
 void sort_findings(std::vector<Finding>& findings) {
-    std::stable_sort(
-        findings.begin(), findings.end(),
-        [](const Finding& one, const Finding& other) { return one.saving_ns > other.saving_ns; });
+    sort_largest_first(findings, &Finding::saving_ns);
 }
 
 Table findings_table(std::string key, const std::vector<Finding>& findings,
                      std::string when_empty) {
-    Table table{.key = std::move(key),
-                .title = "Worth fixing",
-                .columns = {{"kind", ""},
-                            {"site", ""},
-                            {"rank", ""},
-                            {"saving_ns", "", Unit::nanoseconds},
-                            {"sentence", "finding"}},
-                .layout = Layout::sentences,
-                .screen_rows = 2,
-                .when_empty = std::move(when_empty)};
-    for (const Finding& finding : findings) {
-        table.rows.push_back(
-            {finding.kind, finding.site, rank_cell(finding.rank.value_or(absent)),
-             finding.saving_ns,
-             fmt::format("{} That could save up to {}.", finding.sentence,
-                         readable_duration(static_cast<double>(finding.saving_ns)))});
-    }
-    return table;
+    Columns<Finding> columns;
+    columns.plain("kind", "", &Finding::kind);
+    columns.plain("site", "", &Finding::site);
+    columns.plain("rank", "", [](auto& row) { return rank_cell(row.rank.value_or(absent)); });
+    columns.duration("saving_ns", "", &Finding::saving_ns);
+    columns.plain("sentence", "finding", [](auto& row) {
+        return fmt::format("{} That could save up to {}.", row.sentence,
+                           readable_duration(static_cast<double>(row.saving_ns)));
+    });
+    return columns.table(findings, {.key = std::move(key),
+                                    .title = "Worth fixing",
+                                    .layout = Layout::sentences,
+                                    .screen_rows = 2,
+                                    .when_empty = std::move(when_empty)});
 }
 
 Cell rank_cell(std::int32_t rank) { return rank == absent ? Cell() : Cell(std::int64_t{rank}); }
@@ -49,13 +45,16 @@ std::string call_at(const Job& job, Call call, std::uint32_t site) {
     return fmt::format("{}{}{}", info(call).name, location.empty() ? "" : " at ", location);
 }
 
-void sort_rows(Table& table, std::string_view column) {
-    const auto index = std::find_if(table.columns.begin(), table.columns.end(),
-                                    [&](const Column& each) { return each.key == column; }) -
-                       table.columns.begin();
-    std::stable_sort(table.rows.begin(), table.rows.end(), [&](const auto& one, const auto& other) {
-        return std::get<std::int64_t>(one[index]) > std::get<std::int64_t>(other[index]);
-    });
+Cell site_cell(const Job& job, std::uint32_t site) { return text_cell(job.sites[site].location); }
+
+Table without_unknown_columns(Table table) {
+    for (std::size_t column = 0; column < table.columns.size(); ++column) {
+        if (std::all_of(table.rows.begin(), table.rows.end(),
+                        [&](const std::vector<Cell>& row) { return row[column] == Cell(); })) {
+            table.columns[column].title.clear();
+        }
+    }
+    return table;
 }
 
 }  // namespace mpitap::inline tables

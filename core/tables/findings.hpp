@@ -35,8 +35,10 @@ std::string call_at(const Job& job, Call call, std::uint32_t site);
 Cell rank_cell(std::int32_t rank);
 /// Unknown for no text.
 Cell text_cell(std::string_view text);
+/// The site's location, if it is known.
+Cell site_cell(const Job& job, std::uint32_t site);
 
-/// Puts the rows with the largest number in that column first.
-void sort_rows(Table& table, std::string_view column);
+/// Leaves out of the text each column in which nothing is known.
+Table without_unknown_columns(Table table);
 
 }  // namespace mpitap::inline tables

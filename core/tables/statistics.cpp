@@ -89,39 +89,4 @@ Cell mean_count(Spread::Number sum, Spread::Number among) {
     return among > 0 && std::fmod(sum, among) == 0 ? Cell(rounded(sum / among)) : ratio(sum, among);
 }
 
-Table statistics_table(std::string key, std::vector<Column> naming_columns) {
-    for (const char* column : {"quantity", "ranks", "total", "mean", "deviation", "min", "min_rank",
-                               "max", "max_rank"}) {
-        naming_columns.push_back({column, column});
-    }
-    return {.key = std::move(key),
-            .title = "Statistics across ranks",
-            .columns = std::move(naming_columns),
-            .layout = Layout::hidden};
-}
-
-void add_statistics(Table& table, const std::vector<Cell>& naming_cells,
-                    const Statistics& statistics) {
-    const auto add = [&](const char* quantity, const Spread& spread, bool is_whole) {
-        const auto cell = [&](Spread::Number number) {
-            return is_whole ? Cell(rounded(number)) : Cell(static_cast<double>(number));
-        };
-        std::vector<Cell>& row = table.rows.emplace_back(naming_cells);
-        row.insert(row.end(),
-                   {std::string(quantity), spread.ranks(), cell(spread.total()),
-                    static_cast<double>(spread.mean()), static_cast<double>(spread.deviation()),
-                    cell(spread.min()), spread.min_rank(), cell(spread.max()), spread.max_rank()});
-    };
-    if (statistics.cycles.ranks() == 0) {
-        return;
-    }
-    add("total_ns", statistics.total_ns, true);
-    add("exclusive_ns", statistics.exclusive_ns, true);
-    add("cycles", statistics.cycles, true);
-    add("shortest_ns", statistics.shortest_ns, true);
-    add("longest_ns", statistics.longest_ns, true);
-    add("mean_ns", statistics.mean_ns, false);
-    add("squared_deviations", statistics.squared_deviations, false);
-}
-
 }  // namespace mpitap::inline tables

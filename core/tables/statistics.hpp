@@ -95,9 +95,4 @@ Cell ratio(Spread::Number part, Spread::Number whole);
 /// A mean of counts: an integer where it is one, so that text shows no decimals.
 Cell mean_count(Spread::Number sum, Spread::Number among);
 
-/// A table for machine formats, with a row for each quantity of each thing.
-Table statistics_table(std::string key, std::vector<Column> naming_columns);
-void add_statistics(Table& table, const std::vector<Cell>& naming_cells,
-                    const Statistics& statistics);
-
 }  // namespace mpitap::inline tables

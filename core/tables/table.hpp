@@ -38,9 +38,9 @@ enum class Layout : std::uint8_t {
 };
 
 struct Table {
-    std::string key;    // in JSON, and for --table
-    std::string title;  // in text
-    std::vector<Column> columns;
+    std::string key;      // in JSON, and for --table
+    std::string title{};  // in text
+    std::vector<Column> columns{};
     std::vector<std::vector<Cell>> rows{};  // the most important first
     Layout layout = Layout::rows;
     std::size_t screen_rows = 10;  // what text shows without --all

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <map>
 
+#include "core/support/sorting.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/columns.hpp"
 #include "core/tables/findings.hpp"
 #include "core/tables/job_state.hpp"
 
@@ -40,12 +42,30 @@ std::vector<CallPair> pair_calls(const ProfiledRun& a, const ProfiledRun& b) {
     for (const profile::CallProfile& call : b.profile.calls) {
         by_call[call.call].b = &call;
     }
-    std::vector<CallPair> pairs;
-    pairs.reserve(by_call.size());
-    for (const auto& [call, pair] : by_call) {
-        pairs.push_back(pair);
-    }
-    return pairs;
+    return values_of(by_call);
+}
+
+struct Times {
+    Number a_ns = 0;
+    Number b_ns = 0;
+};
+
+Columns<Times> time_columns() {
+    Columns<Times> columns;
+    columns.duration("a_ns", "A", &Times::a_ns);
+    columns.duration("b_ns", "B", &Times::b_ns);
+    columns.duration("change_ns", "Change",
+                     [](auto& row) { return rounded(row.b_ns) - rounded(row.a_ns); });
+    columns.plain("ratio", "B/A", [](auto& row) { return ratio(row.b_ns, row.a_ns); });
+    return columns;
+}
+
+Cell calls_per_rank(const profile::CallProfile* call, const ProfiledRun& run) {
+    return mean_count(call == nullptr ? 0 : call->statistics.cycles.total(), run.ranks());
+}
+
+Number bytes_per_rank(const profile::CallProfile* call, const ProfiledRun& run) {
+    return call == nullptr ? 0 : (call->sent_bytes + call->received_bytes) / run.ranks();
 }
 
 class Comparison {
@@ -61,30 +81,28 @@ public:
         };
         const Number a_ns = a_.profile.elapsed_ns;
         const Number b_ns = b_.profile.elapsed_ns;
-        const Cell scaling =
-            ranks(a_) == ranks(b_) ? Cell() : ratio(a_ns * ranks(a_), b_ns * ranks(b_));
-        return {.key = "verdict",
-                .title = "",
-                .columns = {{"a", "A"},
-                            {"b", "B"},
-                            {"sentence", "Change"},
-                            {"a_ranks", "", Unit::count},
-                            {"b_ranks", "", Unit::count},
-                            {"speedup", ""},
-                            {"strong_scaling", "Strong scaling", Unit::fraction},
-                            {"weak_scaling", "Weak scaling", Unit::fraction}},
-                .rows = {{describe(a_), describe(b_), describe_change(), std::int64_t{ranks(a_)},
-                          std::int64_t{ranks(b_)}, ratio(a_ns, b_ns), scaling,
-                          ranks(a_) == ranks(b_) ? Cell() : ratio(a_ns, b_ns)}},
-                .layout = Layout::fields};
+        const bool is_scaled = ranks(a_) != ranks(b_);
+        Fields fields;
+        fields.plain("a", "A", describe(a_));
+        fields.plain("b", "B", describe(b_));
+        fields.plain("sentence", "Change", describe_change());
+        fields.count("a_ranks", "", ranks(a_));
+        fields.count("b_ranks", "", ranks(b_));
+        fields.plain("speedup", "", ratio(a_ns, b_ns));
+        fields.fraction("strong_scaling", "Strong scaling",
+                        known_if(is_scaled, ratio(a_ns * ranks(a_), b_ns * ranks(b_))));
+        fields.fraction("weak_scaling", "Weak scaling", known_if(is_scaled, ratio(a_ns, b_ns)));
+        return fields.table("verdict");
     }
 
     [[nodiscard]] Table times() const {
-        Table table{.key = "times", .title = "", .columns = {{"figure", ""}, {"name", "Time"}}};
-        add_time_columns(table);
+        struct Row : Times {
+            const char* figure;
+            const char* name;
+        };
+        std::vector<Row> rows;
         const auto add = [&](const char* figure, const char* name, Number a_ns, Number b_ns) {
-            table.rows.push_back({std::string(figure), std::string(name)});
-            append_times(table.rows.back(), a_ns, b_ns);
+            rows.push_back({{a_ns, b_ns}, figure, name});
         };
         add("elapsed", "Elapsed", a_.profile.elapsed_ns, b_.profile.elapsed_ns);
         if (calls_known()) {
@@ -99,58 +117,49 @@ public:
                 add("mean_unseen", "Not recorded, mean rank", mean_unseen(a_), mean_unseen(b_));
             }
         }
-        return table;
+        Columns<Row> columns;
+        columns.plain("figure", "", &Row::figure);
+        columns.plain("name", "Time", &Row::name);
+        columns.include(time_columns(), std::identity());
+        return columns.table(rows, {.key = "times"});
     }
 
     [[nodiscard]] Table efficiency() const {
-        Table table{.key = "efficiency",
-                    .title = "",
-                    .columns = {{"figure", ""},
-                                {"name", "Efficiency"},
-                                {"a", "A", Unit::fraction},
-                                {"b", "B", Unit::fraction},
-                                {"change", "Change", Unit::fraction}}};
-        for (const profile::EfficiencyFigure& figure : profile::efficiency_figures) {
-            const Cell a = (a_.profile.efficiency.*figure.value)();
-            const Cell b = (b_.profile.efficiency.*figure.value)();
-            const bool known =
-                std::holds_alternative<double>(a) && std::holds_alternative<double>(b);
-            table.rows.push_back(
-                {std::string(figure.key), std::string(figure.name), a, b,
-                 known ? Cell(std::get<double>(b) - std::get<double>(a)) : Cell()});
-        }
-        return table;
+        const auto a = [&](auto& row) { return (a_.profile.efficiency.*row.value)(); };
+        const auto b = [&](auto& row) { return (b_.profile.efficiency.*row.value)(); };
+        Columns<profile::EfficiencyFigure> columns;
+        columns.plain("figure", "", &profile::EfficiencyFigure::key);
+        columns.plain("name", "Efficiency", &profile::EfficiencyFigure::name);
+        columns.fraction("a", "A", a);
+        columns.fraction("b", "B", b);
+        columns.fraction("change", "Change", [&](auto& row) {
+            return a(row) == Cell() || b(row) == Cell()
+                       ? Cell()
+                       : std::get<double>(b(row)) - std::get<double>(a(row));
+        });
+        return columns.table(profile::efficiency_figures, {.key = "efficiency"});
     }
 
     [[nodiscard]] Table calls() const {
-        Table table{.key = "calls",
-                    .title = "Calls that changed most, for the mean rank",
-                    .columns = {},
-                    .screen_rows = 5};
-        add_call_columns(table, true);
-        for (const CallPair& pair : calls_) {
-            append_call(table.rows.emplace_back(), pair);
-        }
-        return table;
+        Columns<CallPair> columns;
+        add_calls(columns, true);
+        return columns.table(calls_, {.key = "calls",
+                                      .title = "Calls that changed most, for the mean rank",
+                                      .screen_rows = 5});
     }
 
     [[nodiscard]] Table sites() const {
-        Table table{.key = "sites",
-                    .title = "Sites that changed most, for the mean rank",
-                    .columns = {{"site", "Site"}, {"a_site", ""}, {"b_site", ""}},
-                    .screen_rows = 8};
-        add_call_columns(table, false);
-        const bool any_note = std::any_of(sites_.begin(), sites_.end(), [&](const CallPair& pair) {
-            return !note(pair).empty();
-        });
-        table.columns.push_back({"note", any_note ? "Note" : ""});
-        for (const CallPair& pair : sites_) {
-            table.rows.push_back({text_cell(location(pair)), text_cell(location(pair.a, a_)),
-                                  text_cell(location(pair.b, b_))});
-            append_call(table.rows.back(), pair);
-            table.rows.back().emplace_back(note(pair));
-        }
-        return table;
+        const bool any_note = std::any_of(sites_.begin(), sites_.end(),
+                                          [&](auto& pair) { return !note(pair).empty(); });
+        Columns<CallPair> columns;
+        columns.plain("site", "Site", [&](auto& row) { return text_cell(location(row)); });
+        columns.plain("a_site", "", [&](auto& row) { return text_cell(location(row.a, a_)); });
+        columns.plain("b_site", "", [&](auto& row) { return text_cell(location(row.b, b_)); });
+        add_calls(columns, false);
+        columns.plain("note", any_note ? "Note" : "", [&](auto& row) { return note(row); });
+        return columns.table(sites_, {.key = "sites",
+                                      .title = "Sites that changed most, for the mean rank",
+                                      .screen_rows = 8});
     }
 
 private:
@@ -232,41 +241,20 @@ private:
         return text;
     }
 
-    static void add_time_columns(Table& table) {
-        table.columns.insert(table.columns.end(), {{"a_ns", "A", Unit::nanoseconds},
-                                                   {"b_ns", "B", Unit::nanoseconds},
-                                                   {"change_ns", "Change", Unit::nanoseconds},
-                                                   {"ratio", "B/A"}});
-    }
-
-    static void append_times(std::vector<Cell>& row, Number a_ns, Number b_ns) {
-        row.insert(row.end(), {rounded(a_ns), rounded(b_ns), rounded(b_ns) - rounded(a_ns),
-                               ratio(b_ns, a_ns)});
-    }
-
-    static void add_call_columns(Table& table, bool is_wide) {
-        table.columns.push_back({"call", "Call"});
-        add_time_columns(table);
-        table.columns.insert(table.columns.end(),
-                             {{"a_calls", is_wide ? "Calls A" : "", Unit::count},
-                              {"b_calls", is_wide ? "Calls B" : "", Unit::count},
-                              {"a_bytes", is_wide ? "Bytes A" : "", Unit::bytes},
-                              {"b_bytes", is_wide ? "Bytes B" : "", Unit::bytes}});
-    }
-
-    void append_call(std::vector<Cell>& row, const CallPair& pair) const {
-        const auto calls = [](const profile::CallProfile* call, const ProfiledRun& run) {
-            return mean_count(call == nullptr ? 0 : call->statistics.cycles.total(), run.ranks());
-        };
-        const auto bytes = [](const profile::CallProfile* call, const ProfiledRun& run) {
-            return call == nullptr
-                       ? 0
-                       : rounded((call->sent_bytes + call->received_bytes) / run.ranks());
-        };
-        row.emplace_back(std::string(info(either(pair).call).name));
-        append_times(row, time_per_rank(pair.a, a_), time_per_rank(pair.b, b_));
-        row.insert(row.end(),
-                   {calls(pair.a, a_), calls(pair.b, b_), bytes(pair.a, a_), bytes(pair.b, b_)});
+    void add_calls(Columns<CallPair>& columns, bool is_wide) const {
+        const auto title = [&](const char* words) { return is_wide ? words : ""; };
+        columns.plain("call", "Call", [](auto& row) { return either(row).call; });
+        columns.include(time_columns(), [&](auto& row) {
+            return Times{time_per_rank(row.a, a_), time_per_rank(row.b, b_)};
+        });
+        columns.count("a_calls", title("Calls A"),
+                      [&](auto& row) { return calls_per_rank(row.a, a_); });
+        columns.count("b_calls", title("Calls B"),
+                      [&](auto& row) { return calls_per_rank(row.b, b_); });
+        columns.bytes("a_bytes", title("Bytes A"),
+                      [&](auto& row) { return bytes_per_rank(row.a, a_); });
+        columns.bytes("b_bytes", title("Bytes B"),
+                      [&](auto& row) { return bytes_per_rank(row.b, b_); });
     }
 
     const ProfiledRun& a_;

@@ -7,6 +7,7 @@
 #include "core/analysis/diagnose/wording.hpp"
 #include "core/support/sorting.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/columns.hpp"
 
 namespace mpitap::diagnose {
 namespace {
@@ -81,12 +82,14 @@ std::string describe(const Job& job, const LostSends& sends) {
 }  // namespace
 
 Table PendingTables::collective_mismatches() const {
-    Table table{
-        "collective_mismatches",
-        "Collectives that the members did not enter alike (the first on each communicator)",
-        {{"kind", ""}, {"comm", ""}, {"ordinal", ""}, {"ranks", ""}, {"sentence", "Mismatch"}}};
-    table.layout = Layout::sentences;
-    table.screen_rows = rows_on_screen;
+    struct Row {
+        const char* kind;
+        std::uint32_t comm;
+        std::uint64_t ordinal;
+        RankList ranks;
+        std::string sentence;
+    };
+    std::vector<Row> rows;
     for (const auto& [comm, fault] : pending.first_faults()) {
         const IncompleteCollective& incomplete = fault;
         std::vector<std::int32_t> entered;
@@ -118,13 +121,22 @@ Table PendingTables::collective_mismatches() const {
             wording::comm(job, comm), describe_call_groups(job, incomplete),
             skipped.empty() ? ""
                             : "; " + wording::ranks(skipped) + " went on to MPI_Finalize instead");
-        table.rows.push_back({text_cell(!is_mismatch  ? "skipped"
-                                        : is_one_call ? "root"
-                                                      : "order"),
-                              std::int64_t{comm}, static_cast<std::int64_t>(incomplete.ordinal),
-                              sorted_list(entered), sentence});
+        const char* kind = !is_mismatch ? "skipped" : is_one_call ? "root" : "order";
+        rows.push_back({kind, comm, incomplete.ordinal, sorted_list(entered), sentence});
     }
-    return table;
+    Columns<Row> columns;
+    columns.plain("kind", "", &Row::kind);
+    columns.plain("comm", "", &Row::comm);
+    columns.plain("ordinal", "", &Row::ordinal);
+    columns.plain("ranks", "", &Row::ranks);
+    columns.plain("sentence", "Mismatch", &Row::sentence);
+    return columns.table(
+        rows,
+        {.key = "collective_mismatches",
+         .title =
+             "Collectives that the members did not enter alike (the first on each communicator)",
+         .layout = Layout::sentences,
+         .screen_rows = rows_on_screen});
 }
 
 Table PendingTables::unreceived_sends() const {
@@ -146,36 +158,28 @@ Table PendingTables::unreceived_sends() const {
         group.senders.push_back(channel.sender);
         group.receivers.push_back(channel.receiver);
     }
-    Table table{"unreceived_sends",
-                "Sends that nobody has received",
-                {{"call", ""},
-                 {"site", ""},
-                 {"count", "", Unit::count},
-                 {"senders", ""},
-                 {"receivers", ""},
-                 {"rank", ""},
-                 {"peer", ""},
-                 {"tag", ""},
-                 {"comm", ""},
-                 {"bytes", "", Unit::bytes},
-                 {"near_miss", ""},
-                 {"sentence", "Sends"}}};
-    table.layout = Layout::sentences;
-    table.screen_rows = rows_on_screen;
-    constexpr std::array<std::string_view, no_miss + 1> miss_names{"tag", "comm", "sender",
-                                                                   "receiver", ""};
-    for (const auto& [key, group] : groups) {
-        const matching::CallSpan& send = group.messages->latest;
-        const std::int64_t bytes = group.messages->bytes;
-        table.rows.push_back({text_cell(info(send.call).name),
-                              text_cell(job.sites[send.site].location), group.count,
-                              sorted_list(group.senders), sorted_list(group.receivers),
-                              std::int64_t{group.example.sender},
-                              std::int64_t{group.example.receiver}, std::int64_t{group.example.tag},
-                              std::int64_t{group.example.comm}, bytes < 0 ? Cell() : Cell(bytes),
-                              text_cell(miss_names[std::get<0>(key)]), describe(job, group)});
-    }
-    return table;
+    constexpr std::array misses{"tag", "comm", "sender", "receiver"};
+    Columns<LostSends> columns;
+    columns.plain("call", "", [](auto& row) { return row.messages->latest.call; });
+    columns.plain("site", "", [&](auto& row) { return site_cell(job, row.messages->latest.site); });
+    columns.count("count", "", &LostSends::count);
+    columns.plain("senders", "", [](auto& row) { return sorted_list(row.senders); });
+    columns.plain("receivers", "", [](auto& row) { return sorted_list(row.receivers); });
+    columns.plain("rank", "", [](auto& row) { return row.example.sender; });
+    columns.plain("peer", "", [](auto& row) { return row.example.receiver; });
+    columns.plain("tag", "", [](auto& row) { return row.example.tag; });
+    columns.plain("comm", "", [](auto& row) { return row.example.comm; });
+    columns.bytes("bytes", "", [](auto& row) {
+        return known_if(row.messages->bytes >= 0, row.messages->bytes);
+    });
+    columns.plain("near_miss", "", [&](auto& row) {
+        return text_cell(row.miss ? misses[static_cast<int>(row.miss->differs)] : "");
+    });
+    columns.plain("sentence", "Sends", [&](auto& row) { return describe(job, row); });
+    return columns.table(values_of(groups), {.key = "unreceived_sends",
+                                             .title = "Sends that nobody has received",
+                                             .layout = Layout::sentences,
+                                             .screen_rows = rows_on_screen});
 }
 
 Table PendingTables::open_requests() const {
@@ -208,22 +212,17 @@ Table PendingTables::open_requests() const {
             groups[{fate, operation.site, operation.call}].push_back(rank);
         }
     }
-    Table table{"open_requests",
-                "Requests never completed",
-                {{"count", "Count", Unit::count},
-                 {"call", "Call"},
-                 {"site", "Site"},
-                 {"ranks", "Ranks"},
-                 {"fate", "Fate"}}};
-    table.screen_rows = rows_on_screen;
     constexpr std::array fates{"open at MPI_Finalize", "being waited for", "not waited for yet"};
-    for (const auto& [key, ranks] : groups) {
-        const auto [fate, site, call] = key;
-        table.rows.push_back({std::ssize(ranks), text_cell(info(call).name),
-                              text_cell(job.sites[site].location), sorted_list(ranks),
-                              text_cell(fates[fate])});
-    }
-    return table;
+    Columns<decltype(groups)::value_type> columns;
+    columns.count("count", "Count", [](auto& row) { return row.second.size(); });
+    columns.plain("call", "Call", [](auto& row) { return std::get<Call>(row.first); });
+    columns.plain("site", "Site",
+                  [&](auto& row) { return site_cell(job, std::get<std::uint32_t>(row.first)); });
+    columns.plain("ranks", "Ranks", [](auto& row) { return sorted_list(row.second); });
+    columns.plain("fate", "Fate", [&](auto& row) { return fates[std::get<Fate>(row.first)]; });
+    return columns.table(groups, {.key = "open_requests",
+                                  .title = "Requests never completed",
+                                  .screen_rows = rows_on_screen});
 }
 
 }  // namespace mpitap::diagnose

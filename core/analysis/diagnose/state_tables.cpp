@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/analysis/diagnose/wording.hpp"
+#include "core/tables/columns.hpp"
 
 namespace mpitap::diagnose {
 namespace {
@@ -38,14 +39,6 @@ bool needs_any_one(const ThreadState& thread) {
                                     : thread.needs_only_one && !thread.needs.empty();
 }
 
-Cell call_cell(const ThreadState& thread) {
-    return thread.call ? text_cell(info(*thread.call).name) : Cell();
-}
-
-Cell duration_cell(const RankState& rank, const ThreadState& thread) {
-    return thread.since_ns ? Cell(rank.until_ns - *thread.since_ns) : Cell();
-}
-
 /// How long before the files were read the rank was last known to be in its state.
 std::optional<std::int64_t> age_of(const Job& job, std::int32_t rank) {
     const RankInfo& known = job.ranks[rank];
@@ -65,15 +58,6 @@ std::string shown_state(const ThreadState& thread) {
         state += info(*thread.call).name;
     }
     return state;
-}
-
-void untitle_empty_columns(Table& table) {
-    for (std::size_t column = 0; column < table.columns.size(); ++column) {
-        if (std::all_of(table.rows.begin(), table.rows.end(),
-                        [&](const std::vector<Cell>& row) { return row[column] == Cell(); })) {
-            table.columns[column].title.clear();
-        }
-    }
 }
 
 }  // namespace
@@ -107,20 +91,11 @@ std::vector<AlikeThreads> group_alike(std::span<const ThreadState* const> thread
 }
 
 Table states_table(const Job& job, const States& states, const Selection& selection) {
-    Table table{"states",
-                "Where the ranks are",
-                {{"ranks", "Ranks"},
-                 {"state", ""},
-                 {"call", ""},
-                 {"description", "State"},
-                 {"site", "Site"},
-                 {"region", "Region"},
-                 {"how_long", "For"},
-                 {"waits_for", ""},
-                 {"waiting", "Waits for"},
-                 {"note", "Note"},
-                 {"age_ns", "Unheard for", Unit::nanoseconds}}};
-    table.screen_rows = 12;
+    struct Row : ThreadState {  // the briefest of its group
+        RankList ranks, needed;
+        bool needs_any;
+        std::int64_t age_ns;
+    };
     std::vector<const ThreadState*> threads;
     for (const RankState& rank : states.ranks) {
         for (const ThreadState& thread : rank.threads) {
@@ -129,8 +104,8 @@ Table states_table(const Job& job, const States& states, const Selection& select
             }
         }
     }
+    std::vector<Row> rows;
     for (const AlikeThreads& group : group_alike(threads)) {
-        const ThreadState& thread = *group.briefest;
         const RankList needed = needed_by(states, group.threads);
         const bool is_any =
             needed.size() > 1 && std::all_of(group.threads.begin(), group.threads.end(),
@@ -139,62 +114,71 @@ Table states_table(const Job& job, const States& states, const Selection& select
         for (const std::int32_t rank : group.ranks) {
             age_ns = std::max(age_ns, age_of(job, rank).value_or(0));
         }
-        table.rows.push_back({RankList(group.ranks), text_cell(wording::name_of(thread.kind)),
-                              call_cell(thread), shown_state(thread),
-                              text_cell(job.sites[thread.site].location), text_cell(thread.region),
-                              text_cell(wording::how_long(states.ranks[thread.rank], thread)),
-                              needed, text_cell((is_any ? "any of " : "") + needed.text()),
-                              text_cell(thread.note), age_ns > 0 ? Cell(age_ns) : Cell()});
+        rows.push_back({*group.briefest, RankList(group.ranks), needed, is_any, age_ns});
     }
-    untitle_empty_columns(table);
-    return table;
+    Columns<Row> columns;
+    columns.plain("ranks", "Ranks", &Row::ranks);
+    columns.plain("state", "", [](auto& row) { return wording::name_of(row.kind); });
+    columns.plain("call", "", &Row::call);
+    columns.plain("description", "State", shown_state);
+    columns.plain("site", "Site", [&](auto& row) { return site_cell(job, row.site); });
+    columns.plain("region", "Region", [](auto& row) { return text_cell(row.region); });
+    columns.plain("how_long", "For", [&](auto& row) {
+        return text_cell(wording::how_long(states.ranks[row.rank], row));
+    });
+    columns.plain("waits_for", "", &Row::needed);
+    columns.plain("waiting", "Waits for", [](auto& row) {
+        return text_cell((row.needs_any ? "any of " : "") + row.needed.text());
+    });
+    columns.plain("note", "Note", [](auto& row) { return text_cell(row.note); });
+    columns.duration("age_ns", "Unheard for",
+                     [](auto& row) { return known_if(row.age_ns > 0, row.age_ns); });
+    return without_unknown_columns(
+        columns.table(rows, {.key = "states", .title = "Where the ranks are", .screen_rows = 12}));
 }
 
 Table ranks_table(const Job& job, const States& states, const Selection& selection) {
-    Table table{"ranks",
-                "Each rank",
-                {{"rank", ""},
-                 {"state", ""},
-                 {"call", ""},
-                 {"site", ""},
-                 {"waits_for", ""},
-                 {"waits_for_any_one", ""},
-                 {"thread", ""},
-                 {"region", ""},
-                 {"since_ns", "", Unit::nanoseconds},
-                 {"duration_ns", "", Unit::nanoseconds},
-                 {"duration_is_exact", ""},
-                 {"code", ""},
-                 {"note", ""},
-                 {"host", ""},
-                 {"pid", ""},
-                 {"age_ns", "", Unit::nanoseconds}}};
-    table.layout = Layout::hidden;
+    std::vector<std::reference_wrapper<const ThreadState>> rows;
     for (const RankState& rank : states.ranks) {
-        const ThreadState& main = rank.main();
-        const RankInfo& known = job.ranks[main.rank];
-        if (!selection.has_rank(main.rank)) {
-            continue;
+        if (selection.has_rank(rank.main().rank)) {
+            rows.emplace_back(rank.main());
         }
+    }
+    Columns<ThreadState> columns;
+    columns.plain("rank", "", &ThreadState::rank);
+    columns.plain("state", "", [](auto& row) { return wording::name_of(row.kind); });
+    columns.plain("call", "", &ThreadState::call);
+    columns.plain("site", "", [&](auto& row) { return site_cell(job, row.site); });
+    columns.plain("waits_for", "", [&](const ThreadState& row) {
         std::vector<const ThreadState*> threads;
-        for (const ThreadState& thread : rank.threads) {
+        for (const ThreadState& thread : states.ranks[row.rank].threads) {
             threads.push_back(&thread);
         }
-        const Ending ending = known.termination.ending;
-        const bool has_code = ending == Ending::aborted || ending == Ending::exited;
-        const std::optional<std::int64_t> age_ns = age_of(job, main.rank);
-        table.rows.push_back(
-            {std::int64_t{main.rank}, text_cell(wording::name_of(main.kind)), call_cell(main),
-             text_cell(job.sites[main.site].location), needed_by(states, threads),
-             needs_any_one(main), main.call ? Cell(std::int64_t{main.thread}) : Cell(),
-             text_cell(main.region), main.since_ns ? Cell(*main.since_ns) : Cell(),
-             duration_cell(rank, main), main.since_ns ? Cell(rank.until_is_exact) : Cell(),
-             has_code ? Cell(std::int64_t{known.termination.code}) : Cell(), text_cell(main.note),
-             known.present ? text_cell(job.hosts[known.host].name) : Cell(),
-             known.present ? Cell(std::int64_t{known.pid}) : Cell(),
-             age_ns ? Cell(*age_ns) : Cell()});
-    }
-    return table;
+        return needed_by(states, threads);
+    });
+    columns.plain("waits_for_any_one", "", needs_any_one);
+    columns.plain("thread", "",
+                  [](auto& row) { return known_if(row.call.has_value(), row.thread); });
+    columns.plain("region", "", [](auto& row) { return text_cell(row.region); });
+    columns.duration("since_ns", "", &ThreadState::since_ns);
+    columns.duration("duration_ns", "", [&](auto& row) {
+        return row.since_ns ? Cell(states.ranks[row.rank].until_ns - *row.since_ns) : Cell();
+    });
+    columns.plain("duration_is_exact", "", [&](auto& row) {
+        return known_if(row.since_ns.has_value(), states.ranks[row.rank].until_is_exact);
+    });
+    columns.plain("code", "",
+                  [&](auto& row) { return job.ranks[row.rank].termination.known_code(); });
+    columns.plain("note", "", [](auto& row) { return text_cell(row.note); });
+    columns.plain("host", "", [&](const ThreadState& row) {
+        const RankInfo& rank = job.ranks[row.rank];
+        return rank.present ? text_cell(job.hosts[rank.host].name) : Cell();
+    });
+    columns.plain("pid", "", [&](auto& row) {
+        return known_if(job.ranks[row.rank].present, job.ranks[row.rank].pid);
+    });
+    columns.duration("age_ns", "", [&](auto& row) { return age_of(job, row.rank); });
+    return columns.table(rows, {.key = "ranks", .title = "Each rank", .layout = Layout::hidden});
 }
 
 }  // namespace mpitap::diagnose

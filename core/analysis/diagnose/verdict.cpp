@@ -8,6 +8,7 @@
 #include "core/analysis/diagnose/state_tables.hpp"
 #include "core/analysis/diagnose/wording.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/columns.hpp"
 #include "core/tables/job_state.hpp"
 
 namespace mpitap::diagnose {
@@ -157,13 +158,10 @@ std::vector<std::string> Verdict::describe_causes() const {
 }
 
 Table Verdict::summary() const {
-    Table table{"verdict", "", {{"kind", ""}, {"sentence", "Verdict"}}};
-    table.layout = Layout::sentences;
-    const auto say = [&](std::string_view kind, const std::string& sentence) {
-        table.rows.push_back({std::string(kind), sentence});
-    };
+    using Row = std::pair<std::string_view, std::string>;
+    std::vector<Row> rows;
     const JobEnding ending = job_ending(job_);
-    say(name_of(ending.state), ending.sentence);
+    rows.emplace_back(name_of(ending.state), ending.sentence);
     std::vector<std::int32_t> deadlocked;
     for (const Deadlock& deadlock : deadlocks_) {
         deadlocked.insert(deadlocked.end(), deadlock.ranks.begin(), deadlock.ranks.end());
@@ -171,48 +169,53 @@ Table Verdict::summary() const {
     std::sort(deadlocked.begin(), deadlocked.end());
     if (!deadlocked.empty()) {
         const std::vector<std::int32_t> held = apparent_.waiting_for(deadlocked);
-        say("deadlock",
+        rows.emplace_back(
+            "deadlock",
             fmt::format("{} {} deadlocked{}.", wording::capitalized(wording::ranks(deadlocked)),
                         agreeing(deadlocked, "is", "are"),
                         held.empty() ? "" : ", which holds up " + wording::ranks(held)));
     }
     for (const std::string& sentence : describe_causes()) {
-        say("cause", sentence);
+        rows.emplace_back("cause", sentence);
     }
     if (deadlocks_.empty() && suspects_.empty() && ending.state != JobState::finished) {
-        say("no_deadlock", "The trace shows no cycle of ranks that wait for each other.");
+        rows.emplace_back("no_deadlock",
+                          "The trace shows no cycle of ranks that wait for each other.");
     }
-    return table;
+    Columns<Row> columns;
+    columns.plain("kind", "", &Row::first);
+    columns.plain("sentence", "Verdict", &Row::second);
+    return columns.table(rows, {.key = "verdict", .layout = Layout::sentences});
 }
 
-Table Verdict::cycle_table(Table table, std::span<const Deadlock> cycles,
-                           const Selection& selection) const {
-    table.columns = {{"ranks", ""}, {"cycle", ""}, {"sentence", "Cycle"}};
-    table.layout = Layout::sentences;
-    table.screen_rows = 2;
-    for (const Deadlock& deadlock : cycles) {
-        if (std::none_of(deadlock.ranks.begin(), deadlock.ranks.end(),
-                         [&](std::int32_t rank) { return selection.has_rank(rank); })) {
-            continue;
-        }
+Table Verdict::cycle_table(bool is_proven, const Selection& selection) const {
+    std::vector<Deadlock> rows = is_proven ? deadlocks_ : suspects_;
+    std::erase_if(rows, [&](auto& row) {
+        return std::none_of(row.ranks.begin(), row.ranks.end(),
+                            [&](std::int32_t rank) { return selection.has_rank(rank); });
+    });
+    Columns<Deadlock> columns;
+    columns.plain("ranks", "", [](auto& row) { return RankList(row.ranks); });
+    columns.plain("cycle", "", [](const Deadlock& row) {
         RankList cycle;
-        for (const ThreadState* thread : deadlock.cycle) {
+        for (const ThreadState* thread : row.cycle) {
             cycle.push_back(thread->rank);
         }
-        const bool is_suspect = cycles.data() == suspects_.data();
-        table.rows.push_back(
-            {RankList(deadlock.ranks), cycle,
-             describe_cycle(deadlock) + (is_suspect ? describe_doubts(deadlock) : "")});
-    }
-    return table;
+        return cycle;
+    });
+    columns.plain("sentence", "Cycle", [&](auto& row) {
+        return describe_cycle(row) + (is_proven ? "" : describe_doubts(row));
+    });
+    return columns.table(rows, {.key = is_proven ? "deadlocks" : "possible_deadlocks",
+                                .title = is_proven ? "Deadlock" : "Possible deadlock",
+                                .layout = Layout::sentences,
+                                .screen_rows = 2});
 }
 
-Table Verdict::deadlocks(const Selection& selection) const {
-    return cycle_table({"deadlocks", "Deadlock", {}}, deadlocks_, selection);
-}
+Table Verdict::deadlocks(const Selection& selection) const { return cycle_table(true, selection); }
 
 Table Verdict::possible_deadlocks(const Selection& selection) const {
-    return cycle_table({"possible_deadlocks", "Possible deadlock", {}}, suspects_, selection);
+    return cycle_table(false, selection);
 }
 
 }  // namespace mpitap::diagnose

@@ -22,8 +22,7 @@ private:
     [[nodiscard]] std::vector<std::string> describe_causes() const;
     [[nodiscard]] std::string describe_cycle(const Deadlock& deadlock) const;
     [[nodiscard]] std::string describe_doubts(const Deadlock& deadlock) const;
-    [[nodiscard]] Table cycle_table(Table table, std::span<const Deadlock> cycles,
-                                    const Selection& selection) const;
+    [[nodiscard]] Table cycle_table(bool is_proven, const Selection& selection) const;
 
     const Job& job_;
     const States& states_;

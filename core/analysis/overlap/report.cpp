@@ -4,7 +4,9 @@
 
 #include <map>
 
+#include "core/support/sorting.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/columns.hpp"
 #include "core/tables/findings.hpp"
 
 namespace mpitap::overlap {
@@ -77,83 +79,77 @@ Finding finding_for(const Job& job, const Outcome& outcome, Verdict verdict,
         .moment_ns = site.worst_moment_ns};
 }
 
-Table overlap_table(const Job& job, const Outcome& outcome) {
-    Table table{.key = "overlap",
-                .title = "Non-blocking calls, summed over ranks",
-                .columns = {{"site", "Site"},
-                            {"call", "Call"},
-                            {"requests", "Requests", Unit::count},
-                            {"window_ns", "Window", Unit::nanoseconds},
-                            {"exposed_ns", "Exposed", Unit::nanoseconds},
-                            {"verdict", "Verdict"},
-                            {"rank", "Rank"},
-                            {"saving_ns", "Could save", Unit::nanoseconds},
-                            {"advice", ""}},
-                .screen_rows = screen_rows,
-                .when_empty = "No request was both posted and completed here."};
-    for (const PostingSite& site : outcome.sites) {
-        const Judgement judgement = judge(site, outcome.outside_ns);
-        table.rows.push_back({text_cell(job.sites[site.site].location),
-                              std::string(info(site.call).name), site.requests, site.sums.window_ns,
-                              site.sums.exposed_ns(), std::string(name_of(judgement.verdict)),
-                              rank_cell(judgement.rank.value_or(absent)), judgement.saving_ns,
-                              text_cell(advice_for(site, judgement))});
-    }
-    sort_rows(table, "exposed_ns");
-    return table;
+struct JudgedSite : Judgement {
+    const PostingSite* site = nullptr;
+};
+
+Table overlap_table(const Job& job, const std::vector<JudgedSite>& sites) {
+    Columns<JudgedSite> columns;
+    columns.plain("site", "Site", [&](auto& row) { return site_cell(job, row.site->site); });
+    columns.plain("call", "Call", [](auto& row) { return row.site->call; });
+    columns.count("requests", "Requests", [](auto& row) { return row.site->requests; });
+    columns.duration("window_ns", "Window", [](auto& row) { return row.site->sums.window_ns; });
+    columns.duration("exposed_ns", "Exposed",
+                     [](auto& row) { return row.site->sums.exposed_ns(); });
+    columns.plain("verdict", "Verdict", [](auto& row) { return name_of(row.verdict); });
+    columns.plain("rank", "Rank", [](auto& row) { return rank_cell(row.rank.value_or(absent)); });
+    columns.duration("saving_ns", "Could save", &JudgedSite::saving_ns);
+    columns.plain("advice", "", [](auto& row) { return text_cell(advice_for(*row.site, row)); });
+    return columns.table(sites, {.key = "overlap",
+                                 .title = "Non-blocking calls, summed over ranks",
+                                 .screen_rows = screen_rows,
+                                 .when_empty = "No request was both posted and completed here."});
 }
 
-Table parts_table(const Job& job, const Outcome& outcome) {
-    Table table{.key = "overlap_parts",
-                .title = "What was exposed, and what may have been hidden",
-                .columns = {{"site", "Site"},
-                            {"call", ""},
-                            {"exposed_ns", "", Unit::nanoseconds},
-                            {"posting_ns", "", Unit::nanoseconds},
-                            {"polling_ns", "", Unit::nanoseconds},
-                            {"completing_ns", "", Unit::nanoseconds},
-                            {"late_ns", "Partner late", Unit::nanoseconds},
-                            {"transfer_ns", "Transfer", Unit::nanoseconds},
-                            {"unknown_ns", "", Unit::nanoseconds},
-                            {"hidden_min_ns", "Hidden, least", Unit::nanoseconds},
-                            {"hidden_max_ns", "most", Unit::nanoseconds},
-                            {"mean_bytes", "Mean size", Unit::bytes},
-                            {"coverage", "Coverage", Unit::fraction}},
-                .screen_rows = screen_rows};
-    for (const PostingSite& site : outcome.sites) {
-        const Exposure& sums = site.sums;
-        const HiddenBounds hidden = hidden_bounds(site, outcome.fits);
-        const auto operations = static_cast<double>(site.operations);
-        table.rows.push_back(
-            {text_cell(job.sites[site.site].location), std::string(info(site.call).name),
-             sums.exposed_ns(), sums.posting_ns, sums.polling_ns, sums.completing_ns, sums.late_ns,
-             sums.transfer_ns(), sums.unknown_ns, hidden.least_ns, hidden.most_ns,
-             static_cast<std::int64_t>(site.bytes / operations), site.coverage / operations});
-        if (sums.unknown_ns > 0) {
-            table.columns[8].title = "Either";
-        }
-    }
-    sort_rows(table, "exposed_ns");
-    return table;
+Table parts_table(const Job& job, const Outcome& outcome, const std::vector<JudgedSite>& sites) {
+    const bool any_unknown = std::any_of(sites.begin(), sites.end(),
+                                         [](auto& row) { return row.site->sums.unknown_ns > 0; });
+    Columns<Exposure> sums;
+    sums.duration("exposed_ns", "", &Exposure::exposed_ns);
+    sums.duration("posting_ns", "", &Exposure::posting_ns);
+    sums.duration("polling_ns", "", &Exposure::polling_ns);
+    sums.duration("completing_ns", "", &Exposure::completing_ns);
+    sums.duration("late_ns", "Partner late", &Exposure::late_ns);
+    sums.duration("transfer_ns", "Transfer", &Exposure::transfer_ns);
+    sums.duration("unknown_ns", any_unknown ? "Either" : "", &Exposure::unknown_ns);
+    const auto hidden = [&](auto& row) { return hidden_bounds(*row.site, outcome.fits); };
+    const auto operations = [](auto& row) { return static_cast<double>(row.site->operations); };
+    Columns<JudgedSite> columns;
+    columns.plain("site", "Site", [&](auto& row) { return site_cell(job, row.site->site); });
+    columns.plain("call", "", [](auto& row) { return row.site->call; });
+    columns.include(sums, [](auto& row) { return row.site->sums; });
+    columns.duration("hidden_min_ns", "Hidden, least",
+                     [&](auto& row) { return hidden(row).least_ns; });
+    columns.duration("hidden_max_ns", "most", [&](auto& row) { return hidden(row).most_ns; });
+    columns.bytes("mean_bytes", "Mean size", [&](auto& row) {
+        return static_cast<std::int64_t>(row.site->bytes / operations(row));
+    });
+    columns.fraction("coverage", "Coverage",
+                     [&](auto& row) { return row.site->coverage / operations(row); });
+    return columns.table(sites, {.key = "overlap_parts",
+                                 .title = "What was exposed, and what may have been hidden",
+                                 .screen_rows = screen_rows});
 }
 
-/// One line for each piece of advice that the first rows give.
-Table advice_table(const Table& overlap) {
-    Table table{.key = "overlap_advice",
-                .title = "Advice",
-                .columns = {{"verdict", ""}, {"advice", "advice"}},
-                .layout = Layout::sentences,
-                .screen_rows = 3};
-    for (const std::vector<Cell>& row : overlap.rows) {
-        const Cell& verdict = row[5];
-        const auto* advice = std::get_if<std::string>(&row.back());
-        if (advice != nullptr &&
-            std::none_of(table.rows.begin(), table.rows.end(),
-                         [&](const auto& known) { return known[0] == verdict; })) {
-            table.rows.push_back({verdict, std::get<std::string>(verdict) + ": " + *advice});
+/// One line for each piece of advice that the first sites give.
+Table advice_table(const std::vector<JudgedSite>& sites) {
+    std::vector<JudgedSite> rows;
+    for (const JudgedSite& judged : sites) {
+        if (!advice_for(*judged.site, judged).empty() &&
+            std::none_of(rows.begin(), rows.end(),
+                         [&](auto& row) { return row.verdict == judged.verdict; })) {
+            rows.push_back(judged);
         }
     }
-    return table;
+    Columns<JudgedSite> columns;
+    columns.plain("verdict", "", [](auto& row) { return name_of(row.verdict); });
+    columns.plain("advice", "advice", [](auto& row) {
+        return fmt::format("{}: {}", name_of(row.verdict), advice_for(*row.site, row));
+    });
+    return columns.table(rows, {.key = "overlap_advice",
+                                .title = "Advice",
+                                .layout = Layout::sentences,
+                                .screen_rows = 3});
 }
 
 }  // namespace
@@ -206,9 +202,15 @@ std::vector<Finding> findings_of(const Job& job, const Outcome& outcome) {
 }
 
 Result result_from(const Job& job, const Outcome& outcome) {
-    Result result{{overlap_table(job, outcome), parts_table(job, outcome)},
-                  outcome.counts.notices()};
-    result.tables.push_back(advice_table(result.tables.front()));
+    std::vector<JudgedSite> sites;
+    sites.reserve(outcome.sites.size());
+    for (const PostingSite& site : outcome.sites) {
+        sites.push_back({judge(site, outcome.outside_ns), &site});
+    }
+    sort_largest_first(sites, [](auto& row) { return row.site->sums.exposed_ns(); });
+    Result result{
+        {overlap_table(job, sites), parts_table(job, outcome, sites), advice_table(sites)},
+        outcome.counts.notices()};
     result.tables.push_back(findings_table("overlap_findings", findings_of(job, outcome), ""));
     for (const auto& [count, why] :
          {std::pair{outcome.unfinished, "the trace does not show completed"},

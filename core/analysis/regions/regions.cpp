@@ -6,12 +6,16 @@
 
 #include "core/analysis/regions/region_profile.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/statistics_table.hpp"
 
 namespace mpitap::regions {
 namespace {
 
 constexpr std::size_t most_rank_rows = 1U << 17;
 constexpr std::size_t short_rank_rows = 12;
+constexpr const char* no_regions =
+    "No regions were recorded here. A program marks them with "
+    "mpitap_region_begin() and mpitap_region_end() of mpitap.h.";
 
 /// What text shows of a region, and the columns that it has only where they say something.
 struct Look {
@@ -26,13 +30,7 @@ struct Look {
         }
     }
 
-    [[nodiscard]] Cell mpi(Cell cell) const { return mpi_known ? std::move(cell) : Cell(); }
-
-    [[nodiscard]] std::vector<Column> rate_columns() const {
-        return {{"gflops_per_s", work.flops != 0 ? "GFlop/s" : ""},
-                {"gpoints_per_s", work.points != 0 ? "GPoints/s" : ""},
-                {"flops_per_byte", work.flops != 0 && work.bytes != 0 ? "Flop/B" : ""}};
-    }
+    [[nodiscard]] const char* mpi_title() const { return mpi_known ? "In MPI" : ""; }
 };
 
 std::string label_of(const RegionProfile& region) {
@@ -43,144 +41,119 @@ std::string label_of(const RegionProfile& region) {
     return std::string(2 * std::min(region.depth, deepest_indent), ' ') + region.name;
 }
 
-void append_rates(std::vector<Cell>& row, const Work& work, std::int64_t time_ns) {
-    const auto rate = [](double amount, double per) {
-        return amount != 0 ? ratio(amount, per) : Cell();
-    };
-    const auto time = static_cast<double>(time_ns);
-    row.insert(row.end(),
-               {rate(work.flops, time), rate(work.points, time), rate(work.flops, work.bytes)});
+Cell rate(double amount, double per) { return amount != 0 ? ratio(amount, per) : Cell(); }
+
+template <typename Row>
+void add_rates(Columns<Row>& columns, const Work& all) {
+    columns.plain("gflops_per_s", all.flops != 0 ? "GFlop/s" : "",
+                  [](auto& row) { return rate(row.work.flops, row.rate_ns); });
+    columns.plain("gpoints_per_s", all.points != 0 ? "GPoints/s" : "",
+                  [](auto& row) { return rate(row.work.points, row.rate_ns); });
+    columns.plain("flops_per_byte", all.flops != 0 && all.bytes != 0 ? "Flop/B" : "",
+                  [](auto& row) { return rate(row.work.flops, row.work.bytes); });
 }
 
 Table tree_table(const RegionTree& tree, const Look& look) {
-    Table table{.key = "regions",
-                .title = "Regions: the time of a rank, and on which rank it is least and most",
-                .columns = {{"path", ""},
-                            {"label", "Region"},
-                            {"calls", "Calls", Unit::count},
-                            {"ranks", "", Unit::count},
-                            {"total_ns", "", Unit::nanoseconds},
-                            {"exclusive_ns", "", Unit::nanoseconds},
-                            {"mpi_ns", "", Unit::nanoseconds},
-                            {"paused_ns", "", Unit::nanoseconds},
-                            {"mean_ns", "Mean", Unit::nanoseconds},
-                            {"parent_share", "Share", Unit::fraction},
-                            {"mean_exclusive_ns", "Self", Unit::nanoseconds},
-                            {"mean_mpi_ns", look.mpi_known ? "In MPI" : "", Unit::nanoseconds},
-                            {"deviation_ns", "", Unit::nanoseconds},
-                            {"min_ns", "Min", Unit::nanoseconds},
-                            {"min_rank", "on"},
-                            {"max_ns", "Max", Unit::nanoseconds},
-                            {"max_rank", "on"}},
-                .screen_rows = 14,
-                .when_empty =
-                    "No regions were recorded here. A program marks them with "
-                    "mpitap_region_begin() and mpitap_region_end() of mpitap.h."};
-    for (const RegionProfile& region : tree.regions) {
-        const Spread& time = region.statistics.total_ns;
-        const Spread& exclusive = region.statistics.exclusive_ns;
-        table.rows.push_back(
-            {region.path, label_of(region), rounded(region.statistics.cycles.total()), time.ranks(),
-             rounded(time.total()), rounded(exclusive.total()), look.mpi(region.mpi_ns),
-             region.paused_ns, rounded(time.mean()), ratio(time.total(), region.parent_ns),
-             rounded(exclusive.mean()), look.mpi(region.mpi_ns / time.ranks()),
-             rounded(time.deviation()), rounded(time.min()), time.min_rank(), rounded(time.max()),
-             time.max_rank()});
-    }
-    return table;
+    const auto time = [](auto& row) { return row.statistics.total_ns; };
+    const auto exclusive = [](auto& row) { return row.statistics.exclusive_ns; };
+    Columns<RegionProfile> columns;
+    columns.plain("path", "", &RegionProfile::path);
+    columns.plain("label", "Region", label_of);
+    columns.count("calls", "Calls", [](auto& row) { return row.statistics.cycles.total(); });
+    columns.count("ranks", "", [&](auto& row) { return time(row).ranks(); });
+    columns.duration("total_ns", "", [&](auto& row) { return time(row).total(); });
+    columns.duration("exclusive_ns", "", [&](auto& row) { return exclusive(row).total(); });
+    columns.duration("mpi_ns", "", [&](auto& row) { return known_if(look.mpi_known, row.mpi_ns); });
+    columns.duration("paused_ns", "", &RegionProfile::paused_ns);
+    columns.duration("mean_ns", "Mean", [&](auto& row) { return time(row).mean(); });
+    columns.fraction("parent_share", "Share",
+                     [&](auto& row) { return ratio(time(row).total(), row.parent_ns); });
+    columns.duration("mean_exclusive_ns", "Self", [&](auto& row) { return exclusive(row).mean(); });
+    columns.duration("mean_mpi_ns", look.mpi_title(), [&](auto& row) {
+        return known_if(look.mpi_known, row.mpi_ns / time(row).ranks());
+    });
+    columns.include(spread_columns(""), time);
+    return columns.table(
+        tree.regions,
+        {.key = "regions",
+         .title = "Regions: the time of a rank, and on which rank it is least and most",
+         .screen_rows = 14,
+         .when_empty = no_regions});
 }
 
 Table rates_table(const RegionTree& tree, const Look& look) {
-    Table table{.key = "rates",
-                .title = "Rates of the whole job",
-                .columns = look.rate_columns(),
-                .screen_rows = 6};
-    table.columns.insert(table.columns.begin(), {{"path", "Region"},
-                                                 {"time_ns", "Time", Unit::nanoseconds},
-                                                 {"flops", ""},
-                                                 {"points", ""},
-                                                 {"bytes", ""}});
-    table.columns.push_back(
-        {"bytes_per_s", look.work.bytes != 0 ? "Bytes/s" : "", Unit::bytes_per_second});
-    for (const RegionProfile& region : tree.regions) {
-        const Work& work = region.work;
-        if (work != Work{}) {
-            table.rows.push_back(
-                {region.path, region.rate_ns, work.flops, work.points, work.bytes});
-            append_rates(table.rows.back(), work, region.rate_ns);
-            table.rows.back().push_back(work.bytes != 0 ? ratio(work.bytes * 1e9, region.rate_ns)
-                                                        : Cell());
-        }
-    }
-    return table;
+    std::vector<RegionProfile> rows;
+    std::copy_if(tree.regions.begin(), tree.regions.end(), std::back_inserter(rows),
+                 [](auto& row) { return row.work != Work{}; });
+    Columns<RegionProfile> columns;
+    columns.plain("path", "Region", &RegionProfile::path);
+    columns.duration("time_ns", "Time", &RegionProfile::rate_ns);
+    columns.plain("flops", "", [](auto& row) { return row.work.flops; });
+    columns.plain("points", "", [](auto& row) { return row.work.points; });
+    columns.plain("bytes", "", [](auto& row) { return row.work.bytes; });
+    add_rates(columns, look.work);
+    columns.rate("bytes_per_s", look.work.bytes != 0 ? "Bytes/s" : "", [](auto& row) {
+        return known_if(row.work.bytes != 0, ratio(row.work.bytes * 1e9, row.rate_ns));
+    });
+    return columns.table(rows,
+                         {.key = "rates", .title = "Rates of the whole job", .screen_rows = 6});
 }
 
 Table counters_table(const Job& job, const RegionTree& tree) {
-    Table table{.key = "counters",
-                .title = "Counters",
-                .columns = {{"path", "Region"},
-                            {"counter", "Counter"},
-                            {"total", "Total"},
-                            {"ranks", "", Unit::count},
-                            {"min", "Min"},
-                            {"min_rank", "on"},
-                            {"max", "Max"},
-                            {"max_rank", "on"}},
-                .screen_rows = 4};
-    table.layout = Layout::hidden;  // unless it says more than the rates
+    struct Row : Spread {
+        std::string_view path, counter;
+    };
+    std::vector<Row> rows;
+    Layout layout = Layout::hidden;  // unless it says more than the rates
     for (const RegionProfile& region : tree.regions) {
         for (const auto& [name, amount] : region.counters) {
-            table.layout = Work::of(job.names[name], 1) == Work{} ? Layout::rows : table.layout;
-            table.rows.push_back({region.path, job.names[name], static_cast<double>(amount.total()),
-                                  amount.ranks(), static_cast<double>(amount.min()),
-                                  amount.min_rank(), static_cast<double>(amount.max()),
-                                  amount.max_rank()});
+            layout = Work::of(job.names[name], 1) == Work{} ? Layout::rows : layout;
+            rows.push_back({amount, region.path, job.names[name]});
         }
     }
-    return table;
+    Columns<Row> columns;
+    columns.plain("path", "Region", &Row::path);
+    columns.plain("counter", "Counter", &Row::counter);
+    columns.plain("total", "Total", &Row::total);
+    columns.count("ranks", "", &Row::ranks);
+    columns.plain("min", "Min", &Row::min);
+    columns.plain("min_rank", "on", &Row::min_rank);
+    columns.plain("max", "Max", &Row::max);
+    columns.plain("max_rank", "on", &Row::max_rank);
+    return columns.table(
+        rows, {.key = "counters", .title = "Counters", .layout = layout, .screen_rows = 4});
 }
 
 Table per_rank_table(const RegionTree& tree, const Look& look, bool asked_for) {
-    Table table{.key = "rank_regions",
-                .title = "Regions of each rank",
-                .columns = {{"rank", "Rank"},
-                            {"path", ""},
-                            {"label", "Region"},
-                            {"calls", "Calls", Unit::count},
-                            {"total_ns", "Time", Unit::nanoseconds},
-                            {"parent_share", "Share", Unit::fraction},
-                            {"exclusive_ns", "Self", Unit::nanoseconds},
-                            {"mpi_ns", look.mpi_known ? "In MPI" : "", Unit::nanoseconds},
-                            {"paused_ns", "", Unit::nanoseconds},
-                            {"shortest_ns", "", Unit::nanoseconds},
-                            {"longest_ns", "", Unit::nanoseconds}},
-                .screen_rows = asked_for ? 40 : short_rank_rows};
-    const std::vector<Column> rates = look.rate_columns();
-    table.columns.insert(table.columns.end(), rates.begin(), rates.end());
-    const bool is_short =
-        tree.on_ranks.size() <= short_rank_rows && tree.on_ranks.size() > tree.regions.size();
-    table.layout = asked_for || is_short ? Layout::rows : Layout::hidden;
-    for (const RegionOnRank& own :
-         std::span(tree.on_ranks).first(std::min(tree.on_ranks.size(), most_rank_rows))) {
-        const RegionProfile& region = tree.regions[own.region];
-        const Cycles& cycles = own.cycles;
-        table.rows.emplace_back().reserve(table.columns.size());
-        table.rows.back() = {
-            std::int64_t{own.rank}, region.path,          label_of(region),
-            cycles.count,           cycles.total_ns,      ratio(cycles.total_ns, own.parent_ns),
-            cycles.exclusive_ns,    look.mpi(own.mpi_ns), own.paused_ns,
-            cycles.shortest_ns,     cycles.longest_ns};
-        append_rates(table.rows.back(), own.work, own.rate_ns);
-    }
-    return table;
+    Columns<RegionOnRank> columns;
+    columns.plain("rank", "Rank", &RegionOnRank::rank);
+    columns.plain("path", "", [&](auto& row) { return tree.regions[row.region].path; });
+    columns.plain("label", "Region", [&](auto& row) { return label_of(tree.regions[row.region]); });
+    columns.count("calls", "Calls", [](auto& row) { return row.cycles.count; });
+    columns.duration("total_ns", "Time", [](auto& row) { return row.cycles.total_ns; });
+    columns.fraction("parent_share", "Share",
+                     [](auto& row) { return ratio(row.cycles.total_ns, row.parent_ns); });
+    columns.duration("exclusive_ns", "Self", [](auto& row) { return row.cycles.exclusive_ns; });
+    columns.duration("mpi_ns", look.mpi_title(),
+                     [&](auto& row) { return known_if(look.mpi_known, row.mpi_ns); });
+    columns.duration("paused_ns", "", &RegionOnRank::paused_ns);
+    columns.duration("shortest_ns", "", [](auto& row) { return row.cycles.shortest_ns; });
+    columns.duration("longest_ns", "", [](auto& row) { return row.cycles.longest_ns; });
+    add_rates(columns, look.work);
+    const std::size_t rows = tree.on_ranks.size();
+    const bool is_short = rows <= short_rank_rows && rows > tree.regions.size();
+    return columns.table(std::span(tree.on_ranks).first(std::min(rows, most_rank_rows)),
+                         {.key = "rank_regions",
+                          .title = "Regions of each rank",
+                          .layout = asked_for || is_short ? Layout::rows : Layout::hidden,
+                          .screen_rows = asked_for ? 40 : short_rank_rows,
+                          .when_empty = asked_for ? no_regions : ""});
 }
 
 Table region_statistics_table(const RegionTree& tree) {
-    Table table = statistics_table("region_statistics", {{"path", "path"}});
-    for (const RegionProfile& region : tree.regions) {
-        add_statistics(table, {region.path}, region.statistics);
-    }
-    return table;
+    Columns<RegionProfile> naming;
+    naming.plain("path", "path", &RegionProfile::path);
+    return statistics_table("region_statistics", tree.regions, naming);
 }
 
 }  // namespace
@@ -197,7 +170,6 @@ Result regions_of(const Trace& trace, const Selection& selection, bool per_rank)
     if (per_rank) {
         std::for_each_n(result.tables.begin(), 3,
                         [](Table& table) { table.layout = Layout::hidden; });
-        result.tables[3].when_empty = result.tables[0].when_empty;
         std::rotate(result.tables.begin(), result.tables.begin() + 3, result.tables.begin() + 4);
     }
     if (look.any_paused) {

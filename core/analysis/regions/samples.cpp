@@ -3,26 +3,26 @@
 
 #include "core/analysis/regions/region_timer.hpp"
 #include "core/analysis/regions/regions.hpp"
+#include "core/tables/columns.hpp"
 
 namespace mpitap::regions {
 namespace {
 
 constexpr std::size_t cells_per_table = 1U << 16;
 
-/// Where a name's column is noted: its parameter's, then its counter's.
+/// Numbers the possible columns, in the order in which an instance holds its values.
 std::size_t slot_of(const NamedValue& value) {
-    return 2 * static_cast<std::size_t>(value.name) + (value.is_parameter ? 0 : 1);
+    return 2 * static_cast<std::size_t>(value.name) + (value.is_parameter ? 1 : 0);
 }
 
-/// Adds the parameters, then the counters. Returns the position of each slot's column.
-std::vector<std::size_t> add_columns(const Job& job, const std::vector<bool>& used, Table& table) {
+/// Adds the parameters, then the counters, under keys that are not yet taken.
+void add_values(const Job& job, const std::vector<bool>& used, Columns<TimedRegion>& columns) {
     std::set<std::string> keys;
-    for (const Column& column : table.columns) {
+    for (const Column& column : columns.table({}, {}).columns) {
         keys.insert(column.key);
     }
-    std::vector<std::size_t> positions(used.size());
     for (const bool counters : {false, true}) {
-        for (std::size_t slot = counters ? 1 : 0; slot < used.size(); slot += 2) {
+        for (std::size_t slot = counters ? 0 : 1; slot < used.size(); slot += 2) {
             if (!used[slot]) {
                 continue;
             }
@@ -30,11 +30,15 @@ std::vector<std::size_t> add_columns(const Job& job, const std::vector<bool>& us
             while (!keys.insert(key).second) {
                 key.insert(0, counters ? "counter_" : "parameter_");
             }
-            positions[slot] = table.columns.size();
-            table.columns.push_back({key, key});
+            columns.plain(key, key, [slot](const TimedRegion& row) {
+                const auto value =
+                    std::partition_point(row.values.begin(), row.values.end(),
+                                         [&](auto& each) { return slot_of(each) < slot; });
+                return value != row.values.end() && slot_of(*value) == slot ? Cell(value->value)
+                                                                            : Cell();
+            });
         }
     }
-    return positions;
 }
 
 }  // namespace
@@ -55,13 +59,20 @@ std::vector<std::string> region_samples(const Trace& trace, const Selection& sel
         }
     });
 
-    Table table{.key = "samples", .title = "Samples", .columns = {}};
-    for (const char* key : {"name", "path", "rank", "thread", "start_ns", "time_ns", "exclusive_ns",
-                            "mpi_ns", "ended"}) {
-        table.columns.push_back({key, key});
-    }
-    const std::vector<std::size_t> positions = add_columns(job, used, table);
     RegionTimer timer(job, uncut, survey.stacks().misnamed_ends());
+    Columns<TimedRegion> columns;
+    const auto add = [&](const char* key, auto get) { columns.plain(key, key, get); };
+    add("name", [&](auto& row) { return timer.stacks().name(row.instance.region); });
+    add("path", [&](auto& row) { return timer.stacks().path(row.instance.region); });
+    add("rank", &TimedRegion::rank);
+    add("thread", &TimedRegion::thread);
+    add("start_ns", [](auto& row) { return row.instance.begin_ns; });
+    add("time_ns", &TimedRegion::time_ns);
+    add("exclusive_ns", [](auto& row) { return row.time_ns - row.children_ns; });
+    add("mpi_ns", [&](auto& row) { return known_if(job.level != Level::regions, row.mpi_ns); });
+    add("ended", [](auto& row) { return row.instance.ended; });
+    add_values(job, used, columns);
+    Table table = columns.table({}, {.key = "samples", .title = "Samples"});
     timer.run(trace, [&](const TimedRegion& timed) {
         if (!is_wanted(timed)) {
             return;
@@ -70,24 +81,7 @@ std::vector<std::string> region_samples(const Trace& trace, const Selection& sel
             visit(table);
             table.rows.clear();
         }
-        const timeline::RegionInstance& instance = timed.instance;
-        std::vector<Cell>& row = table.rows.emplace_back();
-        row.reserve(table.columns.size());
-        row = {timer.stacks().name(instance.region),
-               timer.stacks().path(instance.region),
-               std::int64_t{timed.rank},
-               std::int64_t{timed.thread},
-               instance.begin_ns,
-               timed.time_ns,
-               timed.time_ns - timed.children_ns,
-               job.level == Level::regions ? Cell() : Cell(timed.mpi_ns),
-               instance.ended};
-        row.resize(table.columns.size());
-        for (const NamedValue& value : timed.values) {
-            if (used[slot_of(value)]) {
-                row[positions[slot_of(value)]] = value.value;
-            }
-        }
+        table.rows.push_back(columns.cells(timed));
     });
     visit(table);
     return timer.notices();

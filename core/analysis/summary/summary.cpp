@@ -9,6 +9,7 @@
 #include "core/analysis/summary/findings.hpp"
 #include "core/analysis/waits/waits.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/columns.hpp"
 #include "core/tables/findings.hpp"
 #include "core/tables/job_state.hpp"
 
@@ -49,23 +50,18 @@ Table job_table(const Job& job, const profile::Profile& profile) {
         "{} on {} and {}, {}", program_name(job.command), counted(std::ssize(job.ranks), "rank"),
         counted(std::ssize(job.hosts), "host"), counted(calls, "MPI call"));
     const JobEnding ending = job_ending(job);
-    return {.key = "job",
-            .title = "",
-            .columns = {{"description", "Job"},
-                        {"time", "Elapsed"},
-                        {"ending", "Ending"},
-                        {"state", ""},
-                        {"ranks", "", Unit::count},
-                        {"calls", "", Unit::count},
-                        {"elapsed_ns", "", Unit::nanoseconds},
-                        {"parallel_efficiency", "", Unit::fraction},
-                        {"load_balance", "", Unit::fraction},
-                        {"communication_efficiency", "", Unit::fraction}},
-            .rows = {{description, describe_time(profile), ending.sentence,
-                      std::string(name_of(ending.state)), std::int64_t{std::ssize(job.ranks)},
-                      calls, profile.elapsed_ns, profile.efficiency.parallel(),
-                      profile.efficiency.load_balance(), profile.efficiency.communication()}},
-            .layout = Layout::fields};
+    Fields fields;
+    fields.plain("description", "Job", description);
+    fields.plain("time", "Elapsed", describe_time(profile));
+    fields.plain("ending", "Ending", ending.sentence);
+    fields.plain("state", "", name_of(ending.state));
+    fields.count("ranks", "", job.ranks.size());
+    fields.count("calls", "", calls);
+    fields.duration("elapsed_ns", "", profile.elapsed_ns);
+    fields.fraction("parallel_efficiency", "", profile.efficiency.parallel());
+    fields.fraction("load_balance", "", profile.efficiency.load_balance());
+    fields.fraction("communication_efficiency", "", profile.efficiency.communication());
+    return fields.table("job");
 }
 
 std::string without_findings(const Job& job, const profile::Profile& profile) {
@@ -95,33 +91,30 @@ std::string without_findings(const Job& job, const profile::Profile& profile) {
 
 Table findings_table(const Job& job, const profile::Profile& profile,
                      const std::vector<Finding>& findings, const std::string& arguments) {
-    Table table{.key = "findings",
-                .title = "Findings",
-                .columns = {{"kind", ""},
-                            {"sentence", "Finding"},
-                            {"next", "Next"},
-                            {"site", ""},
-                            {"rank", ""},
-                            {"saving_ns", "", Unit::nanoseconds},
-                            {"moment_ns", "", Unit::nanoseconds},
-                            {"command", ""}},
-                .layout = Layout::sentences,
-                .when_empty = without_findings(job, profile)};
-    for (const Finding& finding : findings) {
-        const std::string command = fmt::format("mpitap {} {}", finding.command, arguments);
-        const bool names_site = finding.sentence.find(finding.site) != std::string::npos;
-        const std::string sentence =
-            names_site ? finding.sentence : fmt::format("{}: {}", finding.site, finding.sentence);
-        const bool saves = finding.saving_ns > 0;
-        const std::string next = saves ? fmt::format("Could save up to {}. More: {}",
-                                                     readable_duration(finding.saving_ns), command)
-                                       : "More: " + command;
-        table.rows.push_back({finding.kind, sentence, next, text_cell(finding.site),
-                              rank_cell(finding.rank.value_or(absent)),
-                              saves ? Cell(finding.saving_ns) : Cell(),
-                              finding.moment_ns ? Cell(*finding.moment_ns) : Cell(), command});
-    }
-    return table;
+    const auto command = [&](auto& row) {
+        return fmt::format("mpitap {} {}", row.command, arguments);
+    };
+    Columns<Finding> columns;
+    columns.plain("kind", "", &Finding::kind);
+    columns.plain("sentence", "Finding", [](const Finding& row) {
+        const bool names_site = row.sentence.find(row.site) != std::string::npos;
+        return names_site ? row.sentence : fmt::format("{}: {}", row.site, row.sentence);
+    });
+    columns.plain("next", "Next", [&](auto& row) {
+        return row.saving_ns > 0 ? fmt::format("Could save up to {}. More: {}",
+                                               readable_duration(row.saving_ns), command(row))
+                                 : "More: " + command(row);
+    });
+    columns.plain("site", "", [](auto& row) { return text_cell(row.site); });
+    columns.plain("rank", "", [](auto& row) { return rank_cell(row.rank.value_or(absent)); });
+    columns.duration("saving_ns", "",
+                     [](auto& row) { return known_if(row.saving_ns > 0, row.saving_ns); });
+    columns.duration("moment_ns", "", &Finding::moment_ns);
+    columns.plain("command", "", command);
+    return columns.table(findings, {.key = "findings",
+                                    .title = "Findings",
+                                    .layout = Layout::sentences,
+                                    .when_empty = without_findings(job, profile)});
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/support/units.hpp"
+#include "core/tables/columns.hpp"
 #include "core/tables/findings.hpp"
 #include "core/tables/statistics.hpp"
 
@@ -30,13 +31,18 @@ Cell number_or_any(std::int32_t number) {
                            : Cell();
 }
 
-void append_speed(std::vector<Cell>& row, const std::optional<LatencyFit::Typical>& typical) {
-    if (typical) {
-        row.insert(row.end(),
-                   {rounded(typical->time_ns), ratio(typical->bytes * 1e9, typical->time_ns)});
-    } else {
-        row.resize(row.size() + 2);
-    }
+/// The median transfer of each size class, in text only if any was timed.
+void add_speed(Columns<std::size_t>& columns, const std::string& key, const char* title,
+               const LatencyFit& fit) {
+    const bool is_shown = fit.transfers() > 0;
+    columns.duration(key + "_ns", is_shown ? title : "", [&](std::size_t index) {
+        const auto typical = fit.typical(index);
+        return typical ? Cell(rounded(typical->time_ns)) : Cell();
+    });
+    columns.rate(key + "_bytes_per_s", is_shown ? "Throughput" : "", [&](std::size_t index) {
+        const auto typical = fit.typical(index);
+        return typical ? ratio(typical->bytes * 1e9, typical->time_ns) : Cell();
+    });
 }
 
 }  // namespace
@@ -115,19 +121,13 @@ std::vector<PairVolume> Messages::pairs() const {
 }
 
 Table Messages::matrix_table() const {
-    Table table{.key = "matrix",
-                .title = "Who sends most to whom",
-                .columns = {{"from", "From"},
-                            {"to", "To"},
-                            {"messages", "Messages", Unit::count},
-                            {"bytes", "Bytes", Unit::bytes}},
-                .screen_rows = 3};
-    table.rows.reserve(pairs_.size());
-    for (const PairVolume& pair : pairs()) {
-        table.rows.push_back({std::int64_t{pair.from}, std::int64_t{pair.to}, pair.volume.messages,
-                              pair.volume.bytes});
-    }
-    return table;
+    Columns<PairVolume> columns;
+    columns.plain("from", "From", &PairVolume::from);
+    columns.plain("to", "To", &PairVolume::to);
+    columns.count("messages", "Messages", [](auto& row) { return row.volume.messages; });
+    columns.bytes("bytes", "Bytes", [](auto& row) { return row.volume.bytes; });
+    return columns.table(pairs(),
+                         {.key = "matrix", .title = "Who sends most to whom", .screen_rows = 3});
 }
 
 Table Messages::sizes_table() const {
@@ -150,76 +150,65 @@ Table Messages::sizes_table() const {
         std::sort(classes.begin(), classes.begin() + screen_rows);
         std::sort(classes.begin() + screen_rows, classes.end());
     }
-    const bool within = within_hosts_.transfers() > 0;
-    const bool between = between_hosts_.transfers() > 0;
-    Table table{
-        .key = "sizes",
-        .title = "Message sizes, and the time of the median transfer",
-        .columns = {{"min_bytes", "At least", Unit::bytes},
-                    {"max_bytes", "", Unit::bytes},
-                    {"messages", "Messages", Unit::count},
-                    {"share", "Share", Unit::fraction},
-                    {"bytes", "Bytes", Unit::bytes},
-                    {"within_host_ns", within ? "Within a host" : "", Unit::nanoseconds},
-                    {"within_host_bytes_per_s", within ? "Throughput" : "", Unit::bytes_per_second},
-                    {"between_hosts_ns", between ? "Between hosts" : "", Unit::nanoseconds},
-                    {"between_hosts_bytes_per_s", between ? "Throughput" : "",
-                     Unit::bytes_per_second}},
-        .screen_rows = screen_rows};
-    for (const std::size_t index : classes) {
-        const Volume& volume = sizes_[index];
-        const std::uint64_t limit = std::uint64_t{1} << index;
-        table.rows.push_back({static_cast<std::int64_t>(limit / 2),
-                              static_cast<std::int64_t>(limit - 1), volume.messages,
-                              ratio(volume.messages, all.messages), volume.bytes});
-        append_speed(table.rows.back(), within_hosts_.typical(index));
-        append_speed(table.rows.back(), between_hosts_.typical(index));
-    }
-    return table;
+    Columns<std::size_t> columns;
+    columns.bytes("min_bytes", "At least",
+                  [](auto& index) { return (std::uint64_t{1} << index) / 2; });
+    columns.bytes("max_bytes", "", [](auto& index) { return (std::uint64_t{1} << index) - 1; });
+    columns.count("messages", "Messages", [&](auto& index) { return sizes_[index].messages; });
+    columns.fraction("share", "Share",
+                     [&](auto& index) { return ratio(sizes_[index].messages, all.messages); });
+    columns.bytes("bytes", "Bytes", [&](auto& index) { return sizes_[index].bytes; });
+    add_speed(columns, "within_host", "Within a host", within_hosts_);
+    add_speed(columns, "between_hosts", "Between hosts", between_hosts_);
+    return columns.table(classes, {.key = "sizes",
+                                   .title = "Message sizes, and the time of the median transfer",
+                                   .screen_rows = screen_rows});
 }
 
 Table Messages::fit_table() const {
-    Table table{.key = "fit",
-                .title = "",
-                .columns = {{"path", "Fit"},
-                            {"latency_ns", "Latency", Unit::nanoseconds},
-                            {"bytes_per_s", "Bandwidth", Unit::bytes_per_second},
-                            {"transfers", "Timed transfers", Unit::count}}};
+    struct Row : TransferLine {
+        const char* path;
+        std::int64_t transfers;
+    };
+    std::vector<Row> rows;
     const auto add = [&](const char* path, const LatencyFit& fit) {
         if (const std::optional<TransferLine> line = fit.line()) {
-            table.rows.push_back(
-                {std::string(path), line->has_latency ? Cell(rounded(line->latency_ns)) : Cell(),
-                 line->has_bandwidth ? ratio(1e9, line->ns_per_byte) : Cell(), fit.transfers()});
+            rows.push_back({*line, path, fit.transfers()});
         }
     };
     add("within a host", within_hosts_);
     add("between hosts", between_hosts_);
-    return table;
+    Columns<Row> columns;
+    columns.plain("path", "Fit", &Row::path);
+    columns.duration("latency_ns", "Latency",
+                     [](auto& row) { return known_if(row.has_latency, row.latency_ns); });
+    columns.rate("bytes_per_s", "Bandwidth", [](auto& row) {
+        return known_if(row.has_bandwidth, ratio(1e9, row.ns_per_byte));
+    });
+    columns.count("transfers", "Timed transfers", &Row::transfers);
+    return columns.table(rows, {.key = "fit"});
 }
 
 Table Messages::unmatched_table() const {
-    Table table{.key = "unmatched",
-                .title = "Messages that were not matched, and the first of each site",
-                .columns = {{"site", "Site"},
-                            {"call", "Call"},
-                            {"side", "Side"},
-                            {"reason", "Reason"},
-                            {"messages", "Count", Unit::count},
-                            {"bytes", "", Unit::bytes},
-                            {"rank", "Rank"},
-                            {"peer", "Peer"},
-                            {"tag", "Tag"},
-                            {"start_ns", "At", Unit::nanoseconds}},
-                .screen_rows = 3};
-    for (const auto& [key, sum] : unmatched_) {
-        const auto [match, site, call, side] = key;
-        table.rows.push_back({text_cell(job_.sites[site].location), std::string(info(call).name),
-                              std::string(side == matching::Side::send ? "send" : "receive"),
-                              std::string(reason_for(match)), sum.volume.messages, sum.volume.bytes,
-                              std::int64_t{sum.rank}, number_or_any(sum.peer),
-                              number_or_any(sum.tag), sum.time_ns});
-    }
-    return table;
+    Columns<decltype(unmatched_)::value_type> columns;
+    columns.plain("site", "Site",
+                  [&](auto& row) { return site_cell(job_, std::get<std::uint32_t>(row.first)); });
+    columns.plain("call", "Call", [](auto& row) { return std::get<Call>(row.first); });
+    columns.plain("side", "Side", [](auto& row) {
+        return std::get<matching::Side>(row.first) == matching::Side::send ? "send" : "receive";
+    });
+    columns.plain("reason", "Reason",
+                  [](auto& row) { return reason_for(std::get<matching::Match>(row.first)); });
+    columns.count("messages", "Count", [](auto& row) { return row.second.volume.messages; });
+    columns.bytes("bytes", "", [](auto& row) { return row.second.volume.bytes; });
+    columns.plain("rank", "Rank", [](auto& row) { return row.second.rank; });
+    columns.plain("peer", "Peer", [](auto& row) { return number_or_any(row.second.peer); });
+    columns.plain("tag", "Tag", [](auto& row) { return number_or_any(row.second.tag); });
+    columns.duration("start_ns", "At", [](auto& row) { return row.second.time_ns; });
+    return columns.table(unmatched_,
+                         {.key = "unmatched",
+                          .title = "Messages that were not matched, and the first of each site",
+                          .screen_rows = 3});
 }
 
 std::vector<std::string> Messages::notices() const {

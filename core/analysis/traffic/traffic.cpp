@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/support/sorting.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/columns.hpp"
 #include "core/tables/findings.hpp"
 #include "core/tables/statistics.hpp"
 
@@ -130,84 +132,64 @@ Cell describe_steps(const Steps& steps) {
 Table overview_table(const Pattern& pattern, const Steps& steps, const Messages& messages,
                      const matching::MatchCounts& counts) {
     const auto [name, description] = describe(pattern);
-    return {.key = "pattern",
-            .title = "",
-            .columns = {{"about_messages", "Messages"},
-                        {"about_pattern", "Pattern"},
-                        {"about_steps", "Steps"},
-                        {"messages", "", Unit::count},
-                        {"bytes", "", Unit::bytes},
-                        {"unmatched_sends", "", Unit::count},
-                        {"unmatched_receives", "", Unit::count},
-                        {"pattern", ""},
-                        {"grid", ""},
-                        {"steps", "", Unit::count},
-                        {"step_ns", "", Unit::nanoseconds},
-                        {"reductions_per_step", ""},
-                        {"reductions_per_step_ns", "", Unit::nanoseconds}},
-            .rows = {{describe(messages, counts), description, describe_steps(steps),
-                      messages.total().messages, messages.total().bytes, not_matched(counts.sends),
-                      not_matched(counts.receives), name,
-                      pattern.grid ? Cell(shape_of(*pattern.grid)) : Cell(),
-                      steps.count ? Cell(*steps.count) : Cell(), steps.ns_per_step(steps.time_ns),
-                      ratio(steps.reductions.calls, steps.of_all_ranks),
-                      steps.ns_per_step(steps.reductions.time_ns)}},
-            .layout = Layout::fields};
+    Fields fields;
+    fields.plain("about_messages", "Messages", describe(messages, counts));
+    fields.plain("about_pattern", "Pattern", description);
+    fields.plain("about_steps", "Steps", describe_steps(steps));
+    fields.count("messages", "", messages.total().messages);
+    fields.bytes("bytes", "", messages.total().bytes);
+    fields.count("unmatched_sends", "", not_matched(counts.sends));
+    fields.count("unmatched_receives", "", not_matched(counts.receives));
+    fields.plain("pattern", "", name);
+    fields.plain("grid", "", pattern.grid ? Cell(shape_of(*pattern.grid)) : Cell());
+    fields.count("steps", "", steps.count);
+    fields.duration("step_ns", "", steps.ns_per_step(steps.time_ns));
+    fields.plain("reductions_per_step", "", ratio(steps.reductions.calls, steps.of_all_ranks));
+    fields.duration("reductions_per_step_ns", "", steps.ns_per_step(steps.reductions.time_ns));
+    return fields.table("pattern");
 }
 
 Table exchanges_table(const Job& job, const Pattern& pattern) {
-    Table table{.key = "exchanges",
-                .title = "Exchanges, and what a rank sends each time",
-                .columns = {{"site", "Site"},
-                            {"call", "Call"},
-                            {"sites", "Sites", Unit::count},
-                            {"ranks", "", Unit::count},
-                            {"times", "Times", Unit::count},
-                            {"partners", "Partners", Unit::count},
-                            {"messages_each", "Sends"},
-                            {"bytes_each", "Bytes", Unit::bytes},
-                            {"messages", "", Unit::count},
-                            {"bytes", "", Unit::bytes}},
-                .screen_rows = 2};
-    for (const Exchange& exchange : pattern.exchanges) {
-        const Spread::Number all = static_cast<Spread::Number>(exchange.ranks) * exchange.times;
-        table.rows.push_back({text_cell(job.sites[exchange.site].location),
-                              std::string(info(exchange.call).name), exchange.sites, exchange.ranks,
-                              exchange.times, exchange.partners, mean_count(exchange.messages, all),
-                              rounded(exchange.bytes / all), exchange.messages, exchange.bytes});
-    }
-    return table;
+    const auto all = [](auto& row) { return static_cast<Spread::Number>(row.ranks) * row.times; };
+    Columns<Exchange> columns;
+    columns.plain("site", "Site", [&](auto& row) { return site_cell(job, row.site); });
+    columns.plain("call", "Call", &Exchange::call);
+    columns.count("sites", "Sites", &Exchange::sites);
+    columns.count("ranks", "", &Exchange::ranks);
+    columns.count("times", "Times", &Exchange::times);
+    columns.count("partners", "Partners", &Exchange::partners);
+    columns.plain("messages_each", "Sends",
+                  [&](auto& row) { return mean_count(row.messages, all(row)); });
+    columns.bytes("bytes_each", "Bytes", [&](auto& row) { return row.bytes / all(row); });
+    columns.count("messages", "", &Exchange::messages);
+    columns.bytes("bytes", "", &Exchange::bytes);
+    return columns.table(pattern.exchanges, {.key = "exchanges",
+                                             .title = "Exchanges, and what a rank sends each time",
+                                             .screen_rows = 2});
 }
 
 Table steps_table(const Steps& steps) {
     constexpr std::size_t screen_rows = 3;
     const bool all_fit = steps.ranks.size() <= screen_rows + 1;
-    Table table{.key = "steps",
-                .title = all_fit ? "The parts of a step"
-                                 : "The parts of a step, on the ranks that wait longest",
-                .columns = {{"rank", "Rank"},
-                            {"steps", "Steps", Unit::count},
-                            {"step_ns", "Step", Unit::nanoseconds}},
-                .screen_rows = screen_rows};
-    for (std::size_t part = 0; part < step_part::count; ++part) {
-        table.columns.push_back({part_keys[part] + std::string("_ns"), "", Unit::nanoseconds});
-        table.columns.push_back(
-            {part_keys[part] + std::string("_share"), part_titles[part], Unit::fraction});
-    }
     std::vector<RankSteps> ranks = steps.count ? steps.ranks : std::vector<RankSteps>();
     if (!all_fit) {
-        std::stable_sort(ranks.begin(), ranks.end(), [](const RankSteps& a, const RankSteps& b) {
-            return a.parts_ns[step_part::wait] > b.parts_ns[step_part::wait];
-        });
+        sort_largest_first(ranks, [](auto& row) { return row.parts_ns[step_part::wait]; });
     }
-    for (const RankSteps& rank : ranks) {
-        table.rows.push_back({std::int64_t{rank.rank}, rank.steps, time_of(rank) / rank.steps});
-        for (const std::int64_t part_ns : rank.parts_ns) {
-            table.rows.back().insert(table.rows.back().end(),
-                                     {part_ns, ratio(part_ns, time_of(rank))});
-        }
+    Columns<RankSteps> columns;
+    columns.plain("rank", "Rank", &RankSteps::rank);
+    columns.count("steps", "Steps", &RankSteps::steps);
+    columns.duration("step_ns", "Step", [](auto& row) { return time_of(row) / row.steps; });
+    for (std::size_t part = 0; part < step_part::count; ++part) {
+        const std::string key = part_keys[part];
+        columns.duration(key + "_ns", "", [=](auto& row) { return row.parts_ns[part]; });
+        columns.fraction(key + "_share", part_titles[part],
+                         [=](auto& row) { return ratio(row.parts_ns[part], time_of(row)); });
     }
-    return table;
+    return columns.table(ranks,
+                         {.key = "steps",
+                          .title = all_fit ? "The parts of a step"
+                                           : "The parts of a step, on the ranks that wait longest",
+                          .screen_rows = screen_rows});
 }
 
 Table reductions_table(const Job& job, const Steps& steps) {
@@ -219,32 +201,23 @@ Table reductions_table(const Job& job, const Steps& steps) {
                    sum.time_ns + site.time_ns};
         }
     }
-    std::vector<ReductionSite> sites;
-    sites.reserve(by_site.size());
-    for (const auto& [key, sum] : by_site) {
-        sites.push_back(sum);
-    }
-    std::stable_sort(sites.begin(), sites.end(),
-                     [](const auto& a, const auto& b) { return a.time_ns > b.time_ns; });
-    Table table{.key = "reductions",
+    std::vector<ReductionSite> sites = values_of(by_site);
+    sort_largest_first(sites, &ReductionSite::time_ns);
+    const auto ranks = static_cast<Spread::Number>(steps.ranks.size());
+    Columns<ReductionSite> columns;
+    columns.plain("site", "Site", [&](auto& row) { return site_cell(job, row.site); });
+    columns.plain("call", "Call", &ReductionSite::call);
+    columns.count("calls", "Calls", [&](auto& row) { return mean_count(row.calls, ranks); });
+    columns.plain("per_step", steps.count ? "A step" : "",
+                  [&](auto& row) { return ratio(row.calls, steps.of_all_ranks); });
+    columns.bytes("bytes_each", "Size",
+                  [](auto& row) { return row.calls > 0 ? Cell(row.bytes / row.calls) : Cell(); });
+    columns.duration("time_ns", "Time", [&](auto& row) { return row.time_ns / ranks; });
+    return columns.table(
+        sites, {.key = "reductions",
                 .title = steps.count ? "Global reductions within the steps, for the mean rank"
                                      : "Global reductions, for the mean rank",
-                .columns = {{"site", "Site"},
-                            {"call", "Call"},
-                            {"calls", "Calls", Unit::count},
-                            {"per_step", steps.count ? "A step" : ""},
-                            {"bytes_each", "Size", Unit::bytes},
-                            {"time_ns", "Time", Unit::nanoseconds}},
-                .screen_rows = 2};
-    const auto ranks = static_cast<Spread::Number>(steps.ranks.size());
-    for (const ReductionSite& site : sites) {
-        table.rows.push_back({text_cell(job.sites[site.site].location),
-                              std::string(info(site.call).name), mean_count(site.calls, ranks),
-                              ratio(site.calls, steps.of_all_ranks),
-                              site.calls > 0 ? Cell(site.bytes / site.calls) : Cell(),
-                              rounded(site.time_ns / ranks)});
-    }
-    return table;
+                .screen_rows = 2});
 }
 
 }  // namespace

@@ -3,7 +3,9 @@
 #include <map>
 
 #include "core/analysis/waits/report.hpp"
+#include "core/support/sorting.hpp"
 #include "core/support/units.hpp"
+#include "core/tables/columns.hpp"
 #include "core/tables/findings.hpp"
 #include "core/tables/job_state.hpp"
 #include "core/tables/statistics.hpp"
@@ -14,10 +16,7 @@ namespace {
 /// Up to this many ranks, text shows waits by rank rather than summed by site.
 constexpr std::size_t few_ranks = 4;
 constexpr std::size_t screen_rows = 5;
-
-Cell site_cell(const Outcome& outcome, std::uint32_t site) {
-    return text_cell(outcome.job.sites[site].location);
-}
+constexpr const char* no_waits = "No rank is known to have waited for another.";
 
 Cell code_cell(const Outcome& outcome, CodeId code) {
     return code == unknown_code ? Cell() : Cell(outcome.codes.label(code));
@@ -37,20 +36,10 @@ void for_each_run(std::span<const WaitEntry> entries, Alike alike, Visit visit) 
 }
 
 Table by_rank(const Outcome& outcome) {
-    Table table{.key = "waits",
-                .title = "Who waited for whom",
-                .columns = {{"kind", "Kind"},
-                            {"rank", "Rank"},
-                            {"call", ""},
-                            {"site", "Site"},
-                            {"time_ns", "Waited", Unit::nanoseconds},
-                            {"waits", "", Unit::count},
-                            {"cause_rank", "For"},
-                            {"cause_code", "Which was mostly"},
-                            {"origin_rank", ""}},
-                .layout = outcome.job.ranks.size() <= few_ranks ? Layout::rows : Layout::hidden,
-                .screen_rows = screen_rows,
-                .when_empty = "No rank is known to have waited for another."};
+    struct Row : WaitTotal {
+        WaitKey key;  // of the largest entry
+    };
+    std::vector<Row> rows;
     const auto alike = [](const WaitKey& one, const WaitKey& other) {
         return one.place == other.place && one.rank == other.rank &&
                one.cause.rank == other.cause.rank;
@@ -62,33 +51,35 @@ Table by_rank(const Outcome& outcome) {
             total.add(entry.second);
             largest = entry.second.time_ns > largest->second.time_ns ? &entry : largest;
         }
-        const WaitKey& key = largest->first;
-        table.rows.push_back({std::string(name_of(key.place.kind)), rank_cell(key.rank),
-                              std::string(info(key.place.call).name),
-                              site_cell(outcome, key.place.site), total.time_ns, total.waits,
-                              rank_cell(key.cause.rank), code_cell(outcome, key.cause.code),
-                              rank_cell(key.origin.rank)});
+        rows.push_back({total, largest->first});
     });
-    sort_rows(table, "time_ns");
-    return table;
+    sort_largest_first(rows, &Row::time_ns);
+    Columns<Row> columns;
+    columns.plain("kind", "Kind", [](auto& row) { return name_of(row.key.place.kind); });
+    columns.plain("rank", "Rank", [](auto& row) { return rank_cell(row.key.rank); });
+    columns.plain("call", "", [](auto& row) { return row.key.place.call; });
+    columns.plain("site", "Site",
+                  [&](auto& row) { return site_cell(outcome.job, row.key.place.site); });
+    columns.duration("time_ns", "Waited", &Row::time_ns);
+    columns.count("waits", "", &Row::waits);
+    columns.plain("cause_rank", "For", [](auto& row) { return rank_cell(row.key.cause.rank); });
+    columns.plain("cause_code", "Which was mostly",
+                  [&](auto& row) { return code_cell(outcome, row.key.cause.code); });
+    columns.plain("origin_rank", "", [](auto& row) { return rank_cell(row.key.origin.rank); });
+    return columns.table(
+        rows, {.key = "waits",
+               .title = "Who waited for whom",
+               .layout = outcome.job.ranks.size() <= few_ranks ? Layout::rows : Layout::hidden,
+               .screen_rows = screen_rows,
+               .when_empty = no_waits});
 }
 
 Table by_site(const Outcome& outcome) {
-    Table table{.key = "wait_sites",
-                .title = "Where ranks waited",
-                .columns = {{"kind", "Kind"},
-                            {"call", "Call"},
-                            {"site", "Site"},
-                            {"time_ns", "", Unit::nanoseconds},
-                            {"ranks", "Ranks", Unit::count},
-                            {"mean_ns", "Mean", Unit::nanoseconds},
-                            {"max_ns", "Most", Unit::nanoseconds},
-                            {"max_rank", "On"},
-                            {"cause_rank", "For"},
-                            {"cause_share", "Share", Unit::fraction}},
-                .layout = outcome.job.ranks.size() <= few_ranks ? Layout::hidden : Layout::rows,
-                .screen_rows = screen_rows,
-                .when_empty = "No rank is known to have waited for another."};
+    struct Row : WaitPlace {
+        std::int64_t time_ns, ranks, max_ns, cause_ns;
+        std::int32_t max_rank, cause_rank;
+    };
+    std::vector<Row> rows;
     const auto alike = [](const WaitKey& one, const WaitKey& other) {
         return one.place == other.place;
     };
@@ -101,115 +92,128 @@ Table by_site(const Outcome& outcome) {
             waiters[key.rank] += total.time_ns;
             causes[key.cause.rank] += key.cause.rank == absent ? 0 : total.time_ns;
         }
-        const WaitPlace& place = run.front().first.place;
         const auto [worst, worst_ns] = largest_of(waiters);
         const auto [cause, cause_ns] = largest_of(causes);
-        table.rows.push_back({std::string(name_of(place.kind)), std::string(info(place.call).name),
-                              site_cell(outcome, place.site), time_ns, std::ssize(waiters),
-                              time_ns / std::ssize(waiters), worst_ns, rank_cell(worst),
-                              rank_cell(cause),
-                              ratio(cause_ns, cause == absent ? 0 : static_cast<double>(time_ns))});
+        rows.push_back({run.front().first.place, time_ns, std::ssize(waiters), worst_ns, cause_ns,
+                        worst, cause});
     });
-    sort_rows(table, "time_ns");
-    return table;
+    sort_largest_first(rows, &Row::time_ns);
+    Columns<Row> columns;
+    columns.plain("kind", "Kind", [](auto& row) { return name_of(row.kind); });
+    columns.plain("call", "Call", &Row::call);
+    columns.plain("site", "Site", [&](auto& row) { return site_cell(outcome.job, row.site); });
+    columns.duration("time_ns", "", &Row::time_ns);
+    columns.count("ranks", "Ranks", &Row::ranks);
+    columns.duration("mean_ns", "Mean", [](auto& row) { return row.time_ns / row.ranks; });
+    columns.duration("max_ns", "Most", &Row::max_ns);
+    columns.plain("max_rank", "On", [](auto& row) { return rank_cell(row.max_rank); });
+    columns.plain("cause_rank", "For", [](auto& row) { return rank_cell(row.cause_rank); });
+    columns.fraction("cause_share", "Share", [](auto& row) {
+        return ratio(row.cause_ns, row.cause_rank == absent ? 0 : static_cast<double>(row.time_ns));
+    });
+    return columns.table(
+        rows, {.key = "wait_sites",
+               .title = "Where ranks waited",
+               .layout = outcome.job.ranks.size() <= few_ranks ? Layout::hidden : Layout::rows,
+               .screen_rows = screen_rows,
+               .when_empty = no_waits});
 }
 
 Table by_origin(const Outcome& outcome) {
-    Table table{.key = "wait_causes",
-                .title = "Where the waiting began",
-                .columns = {{"rank", "Rank"},
-                            {"code", "Code"},
-                            {"time_ns", "Others waited", Unit::nanoseconds},
-                            {"share", "Of all waiting", Unit::fraction},
-                            {"waits", "Waits", Unit::count}},
-                .screen_rows = screen_rows - 1};
     std::map<Culprit, WaitTotal> origins;
     double all_ns = 0;
     for (const auto& [key, total] : outcome.entries) {
         origins[key.origin].add(total);
         all_ns += static_cast<double>(total.time_ns);
     }
-    for (const auto& [origin, total] : origins) {
-        table.rows.push_back(
-            {rank_cell(origin.rank),
-             origin.rank == absent ? Cell("many small causes") : code_cell(outcome, origin.code),
-             total.time_ns, ratio(total.time_ns, all_ns), total.waits});
-    }
-    sort_rows(table, "time_ns");
-    return table;
+    std::vector<std::pair<Culprit, WaitTotal>> rows(origins.begin(), origins.end());
+    sort_largest_first(rows, [](auto& row) { return row.second.time_ns; });
+    Columns<std::pair<Culprit, WaitTotal>> columns;
+    columns.plain("rank", "Rank", [](auto& row) { return rank_cell(row.first.rank); });
+    columns.plain("code", "Code", [&](auto& row) {
+        return row.first.rank == absent ? Cell("many small causes")
+                                        : code_cell(outcome, row.first.code);
+    });
+    columns.duration("time_ns", "Others waited", [](auto& row) { return row.second.time_ns; });
+    columns.fraction("share", "Of all waiting",
+                     [&](auto& row) { return ratio(row.second.time_ns, all_ns); });
+    columns.count("waits", "Waits", [](auto& row) { return row.second.waits; });
+    return columns.table(
+        rows,
+        {.key = "wait_causes", .title = "Where the waiting began", .screen_rows = screen_rows - 1});
 }
 
 Table path_by_code(const Outcome& outcome) {
-    const auto length_ns = static_cast<double>(outcome.path.length_ns());
-    Table table{.key = "critical_path",
-                .title = fmt::format("Critical path ({})", readable_duration(length_ns)),
-                .columns = {{"rank", "Rank"},
-                            {"code", "Code"},
-                            {"time_ns", "Time", Unit::nanoseconds},
-                            {"share", "Share", Unit::fraction},
-                            {"call", ""},
-                            {"from_site", ""},
-                            {"to_site", ""},
-                            {"region", ""}},
-                .screen_rows = screen_rows};
+    struct Row : Culprit {
+        std::int64_t time_ns;
+    };
+    std::vector<Row> rows;
     for (const auto& [culprit, time_ns] :
          std::map(outcome.path.times().begin(), outcome.path.times().end())) {
         if (outcome.selection.has_rank(culprit.rank)) {
-            const Code& code = outcome.codes[culprit.code];
-            table.rows.push_back(
-                {rank_cell(culprit.rank), code_cell(outcome, culprit.code), time_ns,
-                 ratio(time_ns, length_ns),
-                 code.activity == Activity::in_call ? Cell(std::string(info(code.from_call).name))
-                                                    : Cell(),
-                 site_cell(outcome, code.from_site), site_cell(outcome, code.to_site),
-                 text_cell(outcome.codes.region(culprit.code))});
+            rows.push_back({culprit, time_ns});
         }
     }
-    sort_rows(table, "time_ns");
-    return table;
+    sort_largest_first(rows, &Row::time_ns);
+    const auto length_ns = static_cast<double>(outcome.path.length_ns());
+    const auto code = [&](auto& row) { return outcome.codes[row.code]; };
+    Columns<Row> columns;
+    columns.plain("rank", "Rank", [](auto& row) { return rank_cell(row.rank); });
+    columns.plain("code", "Code", [&](auto& row) { return code_cell(outcome, row.code); });
+    columns.duration("time_ns", "Time", &Row::time_ns);
+    columns.fraction("share", "Share", [&](auto& row) { return ratio(row.time_ns, length_ns); });
+    columns.plain("call", "", [&](auto& row) {
+        return known_if(code(row).activity == Activity::in_call, code(row).from_call);
+    });
+    columns.plain("from_site", "",
+                  [&](auto& row) { return site_cell(outcome.job, code(row).from_site); });
+    columns.plain("to_site", "",
+                  [&](auto& row) { return site_cell(outcome.job, code(row).to_site); });
+    columns.plain("region", "",
+                  [&](auto& row) { return text_cell(outcome.codes.region(row.code)); });
+    return columns.table(rows,
+                         {.key = "critical_path",
+                          .title = fmt::format("Critical path ({})", readable_duration(length_ns)),
+                          .screen_rows = screen_rows});
 }
 
 Table path_by_rank(const Outcome& outcome) {
-    Table table{.key = "critical_ranks",
-                .title = "Critical path by rank",
-                .columns = {{"rank", "Rank"},
-                            {"time_ns", "Time", Unit::nanoseconds},
-                            {"share", "Share", Unit::fraction},
-                            {"mpi_ns", "In MPI", Unit::nanoseconds}},
-                .screen_rows = 3};
-    std::map<std::int32_t, std::pair<std::int64_t, std::int64_t>> ranks;
+    struct Row {
+        std::int32_t rank;
+        std::int64_t time_ns, mpi_ns;
+    };
+    std::map<std::int32_t, Row> ranks;
     for (const auto& [culprit, time_ns] : outcome.path.times()) {
         if (outcome.selection.has_rank(culprit.rank)) {
             const Code& code = outcome.codes[culprit.code];
             const bool in_mpi = code.activity == Activity::in_call && info(code.from_call).is_mpi();
-            ranks[culprit.rank].first += time_ns;
-            ranks[culprit.rank].second += in_mpi ? time_ns : 0;
+            Row& row = ranks[culprit.rank];
+            row = {culprit.rank, row.time_ns + time_ns, row.mpi_ns + (in_mpi ? time_ns : 0)};
         }
     }
+    std::vector<Row> rows = values_of(ranks);
+    sort_largest_first(rows, &Row::time_ns);
     const auto length_ns = static_cast<double>(outcome.path.length_ns());
-    for (const auto& [rank, times] : ranks) {
-        table.rows.push_back(
-            {rank_cell(rank), times.first, ratio(times.first, length_ns), times.second});
-    }
-    sort_rows(table, "time_ns");
-    return table;
+    Columns<Row> columns;
+    columns.plain("rank", "Rank", [](auto& row) { return rank_cell(row.rank); });
+    columns.duration("time_ns", "Time", &Row::time_ns);
+    columns.fraction("share", "Share", [&](auto& row) { return ratio(row.time_ns, length_ns); });
+    columns.duration("mpi_ns", "In MPI", &Row::mpi_ns);
+    return columns.table(
+        rows, {.key = "critical_ranks", .title = "Critical path by rank", .screen_rows = 3});
 }
 
 Table path_by_time(const Outcome& outcome) {
-    Table table{.key = "critical_segments",
-                .title = "Critical path in order of time",
-                .columns = {{"from_ns", "From", Unit::nanoseconds},
-                            {"to_ns", "To", Unit::nanoseconds},
-                            {"rank", "Rank"},
-                            {"mixed", "Mixed"}},
-                .layout = Layout::hidden};
-    for (const PathSegment& segment : outcome.path.segments()) {
-        if (outcome.selection.has_rank(segment.rank)) {
-            table.rows.push_back(
-                {segment.from_ns, segment.to_ns, rank_cell(segment.rank), segment.mixed});
-        }
-    }
-    return table;
+    std::vector<PathSegment> rows = outcome.path.segments();
+    std::erase_if(rows, [&](auto& row) { return !outcome.selection.has_rank(row.rank); });
+    Columns<PathSegment> columns;
+    columns.duration("from_ns", "From", &PathSegment::from_ns);
+    columns.duration("to_ns", "To", &PathSegment::to_ns);
+    columns.plain("rank", "Rank", [](auto& row) { return rank_cell(row.rank); });
+    columns.plain("mixed", "Mixed", &PathSegment::mixed);
+    return columns.table(rows, {.key = "critical_segments",
+                                .title = "Critical path in order of time",
+                                .layout = Layout::hidden});
 }
 
 const char* all_clear(const Job& job) {

@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <tuple>
 
+#include "core/support/sorting.hpp"
 #include "core/support/text.hpp"
+#include "core/tables/columns.hpp"
 #include "core/tables/findings.hpp"
 #include "core/tables/job_state.hpp"
 #include "merge/cli/inspect.hpp"
@@ -10,16 +13,6 @@
 
 namespace mpitap::cli {
 namespace {
-
-template <typename Number>
-Cell number(Number value) {
-    return static_cast<std::int64_t>(value);
-}
-
-template <typename Number>
-Cell number(const std::optional<Number>& value) {
-    return value ? number(*value) : Cell();
-}
 
 Cell command_line(const std::vector<std::string>& words) {
     std::string line;
@@ -42,30 +35,22 @@ Table job_table(const Job& job) {
     const Launch launch = job.launch.value_or(Launch());
     const auto present = std::count_if(job.ranks.begin(), job.ranks.end(),
                                        [](const RankInfo& rank) { return rank.present; });
-    Table table{"job", "", {}, {{}}, Layout::fields};
-    const auto add = [&](Column column, Cell cell) {
-        if (std::holds_alternative<std::monostate>(cell)) {
-            column.title.clear();
-        }
-        table.columns.push_back(std::move(column));
-        table.rows[0].push_back(std::move(cell));
-    };
-    add({"command", "Program"}, command_line(job.command));
-    add({"launch_command", "Launched by"}, command_line(launch.command));
-    add({"mpi", "MPI"}, text_cell(first_line(job.mpi_version)));
-    add({"started", "Started"}, discover::readable_wall_time(job.start_wall_ns));
-    add({"start_wall_ns", ""}, job.start_wall_ns);
-    add({"duration_ns", "Duration", Unit::nanoseconds}, job.duration_ns);
-    add({"ranks", "Ranks", Unit::count}, number(job.ranks.size()));
-    add({"traced_ranks", present < std::ssize(job.ranks) ? "Ranks traced" : "", Unit::count},
-        number(present));
-    add({"events", "Events", Unit::count}, number(job.events));
-    add({"level", "Level"}, text_cell(levels[static_cast<std::size_t>(job.level)]));
-    add({"state", ""}, text_cell(name_of(ending.state)));
-    add({"ending", "Ending"}, ending.sentence);
-    add({"exit_status", ""}, number(launch.exit_status));
-    add({"id", ""}, job.id);
-    return table;
+    Fields fields;
+    fields.plain("command", "Program", command_line(job.command));
+    fields.plain("launch_command", "Launched by", command_line(launch.command));
+    fields.plain("mpi", "MPI", text_cell(first_line(job.mpi_version)));
+    fields.plain("started", "Started", discover::readable_wall_time(job.start_wall_ns));
+    fields.plain("start_wall_ns", "", job.start_wall_ns);
+    fields.duration("duration_ns", "Duration", job.duration_ns);
+    fields.count("ranks", "Ranks", job.ranks.size());
+    fields.count("traced_ranks", present < std::ssize(job.ranks) ? "Ranks traced" : "", present);
+    fields.count("events", "Events", job.events);
+    fields.plain("level", "Level", levels[static_cast<std::size_t>(job.level)]);
+    fields.plain("state", "", name_of(ending.state));
+    fields.plain("ending", "Ending", ending.sentence);
+    fields.plain("exit_status", "", launch.exit_status);
+    fields.plain("id", "", job.id);
+    return without_unknown_columns(fields.table("job"));
 }
 
 /// How far the host's times may be out, as a sort key.
@@ -76,110 +61,102 @@ std::tuple<std::uint64_t, bool, std::int64_t> doubt(const Host& host) {
 
 /// The least certain first. One clock cannot be wrong, so then text leaves those columns out.
 Table hosts_table(const Job& job, const Selection& selection) {
-    const auto title = [&](const char* words) { return job.hosts.size() > 1 ? words : ""; };
-    Table table{"hosts",
-                "Hosts",
-                {{"host", "Host"},
-                 {"ranks", "Ranks"},
-                 {"clock", title("Clock")},
-                 {"offset_ns", title("Offset"), Unit::nanoseconds},
-                 {"drift_ppm", title("Drift ppm")},
-                 {"maybe_earlier_ns", title("May be earlier"), Unit::nanoseconds},
-                 {"maybe_later_ns", title("May be later"), Unit::nanoseconds},
-                 {"violations", title("Violations"), Unit::count}}};
-    table.screen_rows = 6;
-    std::vector<std::pair<const Host*, RankList>> hosts;
-    hosts.reserve(job.hosts.size());
+    struct Row : Host {
+        RankList ranks;
+    };
+    std::vector<Row> rows;
+    rows.reserve(job.hosts.size());
     for (const Host& host : job.hosts) {
-        hosts.emplace_back(&host, RankList());
+        rows.push_back({host, {}});
     }
     for (std::int32_t rank = 0; rank < std::ssize(job.ranks); ++rank) {
         if (job.ranks[rank].present && selection.has_rank(rank)) {
-            hosts[job.ranks[rank].host].second.push_back(rank);
+            rows[job.ranks[rank].host].ranks.push_back(rank);
         }
     }
-    std::stable_sort(hosts.begin(), hosts.end(), [](const auto& left, const auto& right) {
-        return doubt(*left.first) > doubt(*right.first);
-    });
-    for (const auto& [host, ranks] : hosts) {
-        if (!ranks.empty()) {
-            table.rows.push_back({host->name, ranks,
-                                  text_cell(host->fitted ? "fitted" : "wall clock"),
-                                  host->offset_ns, host->drift_ppm, number(host->maybe_earlier_ns),
-                                  number(host->maybe_later_ns), number(host->violations)});
-        }
-    }
-    return table;
+    std::erase_if(rows, [](auto& row) { return row.ranks.empty(); });
+    sort_largest_first(rows, doubt);
+    const auto title = [&](const char* words) { return job.hosts.size() > 1 ? words : ""; };
+    Columns<Row> columns;
+    columns.plain("host", "Host", &Row::name);
+    columns.plain("ranks", "Ranks", &Row::ranks);
+    columns.plain("clock", title("Clock"),
+                  [](auto& row) { return row.fitted ? "fitted" : "wall clock"; });
+    columns.duration("offset_ns", title("Offset"), &Row::offset_ns);
+    columns.plain("drift_ppm", title("Drift ppm"), &Row::drift_ppm);
+    columns.duration("maybe_earlier_ns", title("May be earlier"), &Row::maybe_earlier_ns);
+    columns.duration("maybe_later_ns", title("May be later"), &Row::maybe_later_ns);
+    columns.count("violations", title("Violations"), &Row::violations);
+    return columns.table(rows, {.key = "hosts", .title = "Hosts", .screen_rows = 6});
 }
 
 std::string_view state_of(const RankInfo& rank) {
     constexpr std::array<std::string_view, 4> endings{"unfinished", "finalized", "aborted",
                                                       "exited"};
-    return rank.running ? "running" : endings[static_cast<std::size_t>(rank.termination.ending)];
+    return !rank.present  ? "missing"
+           : rank.running ? "running"
+                          : endings[static_cast<std::size_t>(rank.termination.ending)];
 }
 
 Table ranks_table(const Job& job, const Selection& selection) {
-    Table table{"ranks",
-                "Ranks",
-                {{"rank", "Rank"},
-                 {"state", "State"},
-                 {"code", "Code"},
-                 {"host", "Host"},
-                 {"pid", "PID"},
-                 {"threads", "Threads"},
-                 {"events", "Events", Unit::count},
-                 {"first_ns", "First", Unit::nanoseconds},
-                 {"last_ns", "Last", Unit::nanoseconds}},
-                {},
-                selection.ranks ? Layout::rows : Layout::hidden};
-    for (std::int32_t index = 0; index < std::ssize(job.ranks); ++index) {
-        const RankInfo& rank = job.ranks[index];
-        if (!selection.has_rank(index)) {
-            continue;
-        }
-        if (rank.present) {
-            table.rows.push_back(
-                {number(index), text_cell(state_of(rank)),
-                 rank.termination.ending > Ending::finalized ? number(rank.termination.code)
-                                                             : Cell(),
-                 job.hosts[rank.host].name, rank.pid != 0 ? number(rank.pid) : Cell(),
-                 number(rank.threads), number(rank.events), rank.first_ns, rank.last_ns});
-        } else {
-            table.rows.push_back({number(index), text_cell("missing")});
-            table.rows.back().resize(table.columns.size());
-        }
-    }
-    return table;
+    std::vector<std::int32_t> rows(job.ranks.size());
+    std::iota(rows.begin(), rows.end(), 0);
+    std::erase_if(rows, [&](std::int32_t rank) { return !selection.has_rank(rank); });
+    const auto if_present = [&](auto get) {
+        return [&job, get](std::int32_t rank) {
+            const RankInfo& known = job.ranks[rank];
+            return known.present ? std::optional(std::invoke(get, known)) : std::nullopt;
+        };
+    };
+    Columns<std::int32_t> columns;
+    columns.plain("rank", "Rank", std::identity());
+    columns.plain("state", "State", [&](auto& rank) { return state_of(job.ranks[rank]); });
+    columns.plain("code", "Code",
+                  if_present([](auto& rank) { return rank.termination.known_code(); }));
+    columns.plain("host", "Host",
+                  if_present([&](auto& rank) { return job.hosts[rank.host].name; }));
+    columns.plain("pid", "PID",
+                  if_present([](auto& rank) { return known_if(rank.pid != 0, rank.pid); }));
+    columns.plain("threads", "Threads", if_present(&RankInfo::threads));
+    columns.count("events", "Events", if_present(&RankInfo::events));
+    columns.duration("first_ns", "First", if_present(&RankInfo::first_ns));
+    columns.duration("last_ns", "Last", if_present(&RankInfo::last_ns));
+    return columns.table(rows, {.key = "ranks",
+                                .title = "Ranks",
+                                .layout = selection.ranks ? Layout::rows : Layout::hidden});
 }
 
 Table gaps_table(const Job& job, const Selection& selection) {
-    Table table{"gaps",
-                "Gaps",
-                {{"rank", "Rank"},
-                 {"thread", "Thread"},
-                 {"from_ns", "From", Unit::nanoseconds},
-                 {"to_ns", "To", Unit::nanoseconds},
-                 {"events", "Calls lost", Unit::count}}};
-    table.screen_rows = 5;
+    struct Row : Gap {
+        std::int32_t rank;
+    };
+    std::vector<Row> rows;
     for (std::int32_t rank = 0; rank < std::ssize(job.ranks); ++rank) {
         for (const Gap& gap : job.ranks[rank].gaps) {
             if (selection.has_rank(rank) && selection.window.overlaps({gap.from_ns, gap.to_ns})) {
-                table.rows.push_back({number(rank), number(gap.thread), gap.from_ns,
-                                      gap.to_ns == never ? Cell() : gap.to_ns, number(gap.events)});
+                rows.push_back({gap, rank});
             }
         }
     }
-    return table;
+    Columns<Row> columns;
+    columns.plain("rank", "Rank", &Row::rank);
+    columns.plain("thread", "Thread", &Row::thread);
+    columns.duration("from_ns", "From", &Row::from_ns);
+    columns.duration("to_ns", "To",
+                     [](auto& row) { return known_if(row.to_ns != never, row.to_ns); });
+    columns.count("events", "Calls lost", &Row::events);
+    return columns.table(rows, {.key = "gaps", .title = "Gaps", .screen_rows = 5});
 }
 
 Table missing_table(const Job& job, bool all) {
-    Table table{"missing", "Missing", {{"sentence", "What"}}, {}, Layout::sentences};
-    for (std::string& sentence : missing_notices(job, all)) {
-        table.rows.push_back({std::move(sentence)});
-    }
-    table.screen_rows = table.rows.size();
-    table.when_empty = "Nothing.";
-    return table;
+    const std::vector<std::string> rows = missing_notices(job, all);
+    Columns<std::string> columns;
+    columns.plain("sentence", "What", std::identity());
+    return columns.table(rows, {.key = "missing",
+                                .title = "Missing",
+                                .layout = Layout::sentences,
+                                .screen_rows = rows.size(),
+                                .when_empty = "Nothing."});
 }
 
 int run_info(const Arguments& arguments) {
