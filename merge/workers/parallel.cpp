@@ -42,8 +42,8 @@ void run_pipeline(std::string_view task, std::size_t count, tbb::filter_mode seq
 void with_threads(int threads, const std::function<void()>& work) {
     // Each slice needs the memory that the last one freed, and fresh pages cost a tenth of the
     // time.
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);  // NOLINT(concurrency-mt-unsafe): no threads yet
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);  // NOLINT(concurrency-mt-unsafe)
     // Each thread takes memory, and a login node is shared.
     constexpr int most_by_default = 16;
     tbb::task_arena(
