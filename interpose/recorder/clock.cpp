@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <ctime>
 
 #include "core/support/text.hpp"
@@ -21,10 +22,11 @@ bool counter_is_invariant() {
     unsigned unused = 0;
     unsigned features = 0;
     // The kernel withdraws the counter when it finds that the cores disagree.
+    const std::string text =
+        system_text("/sys/devices/system/clocksource/clocksource0/available_clocksource");
+    const std::vector<std::string_view> sources = split(trimmed(text), ' ');
     return __get_cpuid(power_management_leaf, &unused, &unused, &unused, &features) != 0 &&
-           (features & invariant_bit) != 0 &&
-           system_text("/sys/devices/system/clocksource/clocksource0/available_clocksource")
-                   .find("tsc") != std::string::npos;
+           (features & invariant_bit) != 0 && std::ranges::count(sources, "tsc") > 0;
 #else
     return true;  // the architecture promises it
 #endif
