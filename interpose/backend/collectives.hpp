@@ -1,5 +1,7 @@
 #pragma once
 
+#include <climits>
+
 #include "interpose/backend/operation.hpp"
 
 namespace mpitap::families::MPITAP_FAMILY {
@@ -69,6 +71,9 @@ private:
         } else if constexpr (kind == Kind::reduce_scatter) {
             return {received(0, place.size), received(place.rank, 1)};
         } else if constexpr (call.is_neighborhood()) {
+            if (place.with_null_neighbors != nullptr) {
+                return flow_at_border(*place.with_null_neighbors);
+            }
             const int blocks = kind == Kind::neighbor_gather ? std::min(place.destinations, 1)
                                                              : place.destinations;
             return {sent(0, blocks), received(0, place.sources)};
@@ -76,6 +81,30 @@ private:
             const std::int64_t bytes = sent(0, 1);
             return {bytes, kind == Kind::exclusive_scan && place.rank == 0 ? 0 : bytes};
         }
+    }
+
+    /// The buffers have a block for MPI_PROC_NULL too, but nothing moves there.
+    MPITAP_HOT Flow flow_at_border(const Shape& shape) {
+        constexpr int most_sent = call.kind == Kind::neighbor_gather ? 1 : INT_MAX;
+        return {
+            bytes_with(shape.destinations, most_sent, [&](int block) { return sent(block, 1); }),
+            bytes_with(shape.sources, INT_MAX, [&](int block) { return received(block, 1); })};
+    }
+
+    template <typename BytesOfBlock>
+    MPITAP_HOT static std::int64_t bytes_with(const std::vector<std::int32_t>& neighbors,
+                                              int most_blocks, BytesOfBlock bytes_of_block) {
+        std::int64_t total = 0;
+        for (int block = 0; block < std::ssize(neighbors) && most_blocks > 0; ++block) {
+            if (neighbors[block] != proc_null) {
+                const std::int64_t bytes = bytes_of_block(block);
+                if (bytes < 0 || __builtin_add_overflow(total, bytes, &total)) {
+                    return absent;
+                }
+                --most_blocks;
+            }
+        }
+        return total;
     }
 
     MPITAP_HOT std::int64_t own_block_sent(const Place& place) {

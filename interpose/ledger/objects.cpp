@@ -1,5 +1,7 @@
 #include "interpose/ledger/objects.hpp"
 
+#include <algorithm>
+
 #include "interpose/recorder/recorder.hpp"
 
 namespace mpitap {
@@ -61,13 +63,17 @@ Place Objects::define(CommKind kind, Handle handle, const Lineage& lineage, Shap
     if (!lineage.is_counted) {
         identity = combine(identity, occurrences_[identity]++);
     }
-    const Place place{next_id_++,
-                      shape.rank,
-                      shape.members.size(),
-                      shape.remote.size(),
-                      static_cast<std::int32_t>(shape.sources.size()),
-                      static_cast<std::int32_t>(shape.destinations.size())};
+    Place place{next_id_++,
+                shape.rank,
+                shape.members.size(),
+                shape.remote.size(),
+                static_cast<std::int32_t>(shape.sources.size()),
+                static_cast<std::int32_t>(shape.destinations.size())};
     const Object& object = objects_[place.id] = {identity, kind, lineage.parent, std::move(shape)};
+    if (std::ranges::count(object.shape.sources, proc_null) > 0 ||
+        std::ranges::count(object.shape.destinations, proc_null) > 0) {
+        place.with_null_neighbors = &object.shape;
+    }
     publish(place.id, object, std::move(name));
     places_.set(key_of(kind, handle), place);
     return place;

@@ -11,6 +11,8 @@
 
 namespace mpitap {
 
+struct Shape;
+
 /// This process's place in an object: what the usual calls need.
 struct Place {
     std::uint32_t id = no_comm;
@@ -19,6 +21,7 @@ struct Place {
     std::int32_t remote_size = 0;  // 0 unless it is an inter-communicator
     std::int32_t sources = 0;      // in its topology
     std::int32_t destinations = 0;
+    const Shape* with_null_neighbors = nullptr;  // null if none is MPI_PROC_NULL
 
     [[nodiscard]] bool is_inter() const { return remote_size > 0; }
     /// How many blocks a collective's buffer for everyone has.

@@ -196,14 +196,15 @@ static void everything(void) {
     overlapping();
 }
 
-/// A line, whose ends have a block in their buffers for MPI_PROC_NULL too; then a directed ring.
+/// A line, whose ends exchange nothing with MPI_PROC_NULL; then a directed ring.
 static void neighborhoods(void) {
     const int periodic = 0;
     EXPECT(MPI_Cart_create(WORLD, 1, &size, &periodic, 0, &comm), "comm=0 new_comm=@line");
     comm_name = "@line";
-    MOVES(12, 24, "");
+    const int neighbors = (rank > 0) + (rank < size - 1);
+    MOVES(neighbors ? 12 : 0, 12 * neighbors, "");
     IN_ALL_FORMS(Neighbor_allgather, Ineighbor_allgather, out, 3, MPI_INT, in, 3, MPI_INT, comm);
-    MOVES(16, 16, "");
+    MOVES(8 * neighbors, 8 * neighbors, "");
     IN_ALL_FORMS(Neighbor_alltoall, Ineighbor_alltoall, out, 2, MPI_INT, in, 2, MPI_INT, comm);
     EXPECT(MPI_Comm_free(&comm), "comm=@line");
 

@@ -82,7 +82,8 @@ static void between_groups(void) {
     MPI_Comm half, between, comm;
     EXPECT(MPI_Comm_split(WORLD, rank % 2, rank, &half), "comm=0 new_comm=@side%d", rank % 2);
     for (int round = 0; round < 2; ++round) {
-        EXPECT(MPI_Intercomm_create(half, 0, WORLD, 1 - rank % 2, 9, &between),
+        const int tag = rank < 2 ? 9 : rank;  // only the leaders' counts
+        EXPECT(MPI_Intercomm_create(half, 0, WORLD, 1 - rank % 2, tag, &between),
                "comm=@side%d new_comm=@between%d", rank % 2, round);
         EXPECT(MPI_Comm_dup(between, &comm), "comm=@between%d new_comm=@copy%d", round, round);
         use(&comm, "copy", round, rank / 2, rank ^ 1);
