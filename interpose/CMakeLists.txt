@@ -5,20 +5,23 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Vector loads of fields that were just stored one by one stall for longer than a call is recorded.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-tree-slp-vectorize>)
 
-# The front is linked as C, so that it needs nothing but libc.
-add_library(mpitap_front SHARED front/front.cpp front/sanitizer.cpp front/entry_points.S)
+# The front is linked as C, so that it needs nothing but libc. Fortifying would rename its longjmp.
+file(GLOB front_sources CONFIGURE_DEPENDS front/*.cpp)
+add_library(mpitap_front SHARED ${front_sources} front/entry_points.S)
 set_target_properties(mpitap_front PROPERTIES OUTPUT_NAME mpitap LINKER_LANGUAGE C)
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+compile_by_folder(mpitap_front)
 target_include_directories(mpitap_front PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(mpitap_front PRIVATE MPITAP_RECORDER_FILE="libmpitap-recorder.so")
-target_compile_options(mpitap_front PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-threadsafe-statics>)
-target_link_options(mpitap_front PRIVATE LINKER:-z,defs,-Bsymbolic-functions,--as-needed,--hash-style=both)
+target_compile_options(mpitap_front PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-threadsafe-statics -U_FORTIFY_SOURCE>)
+target_link_options(mpitap_front PRIVATE LINKER:-z,defs,-Bsymbolic-functions,--as-needed)
 target_link_libraries(mpitap_front PRIVATE ${CMAKE_DL_LIBS})
 
 # The recorder has private copies of the C++ runtime, Boost and zstd, and exports one symbol, so
 # it can never displace the program's own.
 file(GLOB recorder_sources CONFIGURE_DEPENDS recorder/*.cpp ledger/*.cpp)
-add_library(mpitap_recorder MODULE ${recorder_sources} backend/families.cpp backend/absent_functions.cpp)
+add_library(mpitap_recorder MODULE ${recorder_sources} backend/families.cpp backend/absent_functions.cpp
+  backend/unseen_calls.cpp)
 set_target_properties(mpitap_recorder PROPERTIES OUTPUT_NAME mpitap-recorder SKIP_BUILD_RPATH ON)
 compile_by_folder(mpitap_recorder)
 find_library(boost_serialization_archive libboost_serialization.a HINTS ${Boost_LIBRARY_DIRS} REQUIRED)

@@ -269,7 +269,7 @@ std::optional<Call> find_call(std::string_view name);
 /// A reduction: none, the program's own, or 2 + its position in MPITAP_OPS.
 enum class Op : std::uint8_t { none, user, first_predefined };
 
-/// How a call failed: not, by an exception from its error handler, or 2 + the position of its
+/// How a call failed: not, by an exception or a longjmp out of it, or 2 + the position of its
 /// class in MPITAP_ERROR_CLASSES. Other classes count as MPI_ERR_OTHER.
 enum class Failure : std::uint8_t { none, exception, first_class };
 

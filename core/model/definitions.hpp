@@ -31,6 +31,8 @@ struct Process {
     std::vector<std::string> command;
     Level level = Level::standard;
     Anchor start;
+    /// The id of a parent that forked before MPI_Init. Its events until then are repeated here.
+    std::uint64_t forked_from = 0;
 };
 
 /// The launcher's word at first, if it gave one; MPI's once it has started.

@@ -5,6 +5,8 @@
 #include "core/storage/archive.hpp"
 #include "core/storage/frame.hpp"
 
+BOOST_CLASS_VERSION(mpitap::Process, 1)
+
 // Boost looks for these in the namespace of the type.
 namespace mpitap::inline model {
 
@@ -16,9 +18,12 @@ void serialize(Archive& archive, Anchor& anchor, unsigned /*version*/) {
 }
 
 template <typename Archive>
-void serialize(Archive& archive, Process& process, unsigned /*version*/) {
+void serialize(Archive& archive, Process& process, unsigned version) {
     fields(archive, process.id, process.job_key, process.launcher, process.spawned, process.host,
            process.clock_domain, process.pid, process.command, process.level, process.start);
+    if (version >= 1) {
+        fields(archive, process.forked_from);
+    }
     storage::archive::mask_loaded(archive, process.command);
 }
 

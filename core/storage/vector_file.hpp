@@ -32,6 +32,9 @@ struct VectorHeader {
     std::int32_t world_size = absent;
     Anchor start;
     Anchor latest;
+    // A tracer that has failed may have no memory for a frame, so it says the rest here.
+    std::uint32_t tracing_stopped = 0;
+    Termination termination{};
 };
 
 struct alignas(64) SegmentHeader {

@@ -60,7 +60,9 @@ public:
     }
 
     MPITAP_HOT void end(std::size_t position, const Record& outcome) {
-        note_end(entry_, requests_[position]->posting, outcome);
+        if (entry_.is_paused()) [[unlikely]] {
+            entry_.thread().ledger.skipped.count_end(requests_[position]->posting, outcome);
+        }
         RequestTable::remove(std::exchange(requests_[position], nullptr));
         --held_;
     }
@@ -123,11 +125,11 @@ private:
     [[gnu::noinline]] static void release(std::span<MPI_Request> variables,
                                           Request** requests) noexcept {
         for (std::size_t position = 0; position < variables.size(); ++position) {
-            if (requests[position] != nullptr && variables[position] == mpi->null_request) {
-                RequestTable::remove(
-                    requests[position]);  // it ended in an error handler that threw
-            } else if (requests[position] != nullptr) {
-                RequestTable::release(requests[position]);
+            Request* const request = std::exchange(requests[position], nullptr);
+            if (request != nullptr && variables[position] == mpi->null_request) {
+                RequestTable::remove(request);  // it ended in an error handler that threw
+            } else if (request != nullptr) {
+                RequestTable::release(request);
             }
         }
     }

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "interpose/backend/claims.hpp"
+#include "interpose/backend/request_statuses.hpp"
 
 namespace mpitap::families::MPITAP_FAMILY {
 
@@ -32,7 +33,7 @@ class Completion : public Operation<Arguments> {
                 std::vector<std::uint64_t>& space = entry_.lane().statuses;
                 space.resize(std::max(
                     space.size(), variables_.size() * sizeof(MPI_Status) / sizeof space[0] + 1));
-                statuses = reinterpret_cast<MPI_Status*>(space.data());
+                statuses = own_statuses();
             }
         }
         // Without other threads, a poll that keeps failing need not look its requests up.
@@ -54,17 +55,34 @@ class Completion : public Operation<Arguments> {
         if (!claims_.are_taken()) {
             claims_.take(variables_, handles_);
         }
+        bool any_failed = false;
         for (const Request* request : claims_.requests()) {
             if (request != nullptr) {
                 entry_.template add_part<Part::awaited>().request = request->posting.request;
+                if constexpr (must_keep_ignoring) {
+                    if (has_failed(request->handle)) [[unlikely]] {
+                        any_failed = true;
+                    }
+                }
+            }
+        }
+        if constexpr (must_keep_ignoring) {
+            if (any_failed && get<role::statuses>(arguments_) == own_statuses()) [[unlikely]] {
+                read_statuses(claims_.requests(), own_statuses());
+                get<role::statuses>(arguments_) = MPI_STATUSES_IGNORE;
             }
         }
     }
 
     MPITAP_HOT void complete(Record& /*head*/, int result) {
         entry_.clear_parts();
-        const bool errors_in_statuses =
-            result != MPI_SUCCESS && class_of(result) == MPI_ERR_IN_STATUS;
+        bool errors_in_statuses = result != MPI_SUCCESS && class_of(result) == MPI_ERR_IN_STATUS;
+        if constexpr (must_keep_ignoring) {
+            if (get<role::statuses>(arguments_) == MPI_STATUSES_IGNORE) [[unlikely]] {
+                get<role::statuses>(arguments_) = own_statuses();
+                errors_in_statuses = true;
+            }
+        }
         if constexpr (call.has(role::statuses)) {
             if (result == MPI_SUCCESS || errors_in_statuses) {
                 complete_several(errors_in_statuses);
@@ -91,6 +109,19 @@ class Completion : public Operation<Arguments> {
     }
 
 private:
+    static constexpr bool must_keep_ignoring = waitall_depends_on_statuses && !is_poll &&
+                                               call.has(role::statuses) && !call.completes_any();
+
+    MPITAP_HOT MPI_Status* own_statuses() {
+        return reinterpret_cast<MPI_Status*>(entry_.lane().statuses.data());
+    }
+
+    [[gnu::cold]] static void read_statuses(std::span<Request* const> requests, MPI_Status* into) {
+        for (const Request* request : requests) {
+            *into++ = request != nullptr ? status_of(request->handle) : MPI_Status{};
+        }
+    }
+
     MPITAP_HOT void complete_several(bool errors_in_statuses) {
         auto done = static_cast<int>(variables_.size());
         if constexpr (call.has(role::done_count)) {

@@ -6,6 +6,8 @@
 
 #include "core/support/text.hpp"
 #include "interpose/backend/absent_functions.hpp"
+#include "interpose/front/error_state.hpp"
+#include "interpose/recorder/abandoned_calls.hpp"
 #include "interpose/recorder/annotations.hpp"
 #include "interpose/recorder/recorder.hpp"
 
@@ -67,40 +69,40 @@ bool is_wanted(const CallInfo& call) {
 
 void* wrapper_for(Call call, void* next) {
     void* wrapper = nullptr;
-    if (recorder().is_alive()) {
-        shielded([&] {
-            static const Wrappers wrappers = [] {
-                if (mpi_library() != nullptr) {
-                    withdraw_absent_functions();
-                }
-                return choose_back_end();
-            }();
-            recorder().sites().add_next(next);
-            if (wrappers != nullptr && is_wanted(info(call))) {
-                wrapper = wrappers(call);
-            } else if (wrappers == nullptr && info(call).kind == Kind::init) {
-                const std::string name =
-                    library_version().empty() ? "" : " (" + library_version() + ")";
-                recorder().complain("family", "this build has no back end for the program's MPI" +
-                                                  name + "; the job runs untraced");
+    shielded([&] {
+        static const Wrappers wrappers = [] {
+            if (mpi_library() != nullptr) {
+                withdraw_absent_functions();
             }
-        });
-    }
+            return choose_back_end();
+        }();
+        if (wrappers == nullptr && info(call).kind == Kind::init) {
+            const std::string name =
+                library_version().empty() ? "" : " (" + library_version() + ")";
+            recorder().complain("family", "this build has no back end for the program's MPI" +
+                                              name + "; the job runs untraced");
+        } else if (wrappers != nullptr && is_wanted(info(call)) &&
+                   (wrapper = wrappers(call)) == nullptr) {
+            recorder().note_trouble(
+                "calls of " + std::string(info(call).name) +
+                " are not recorded, because mpitap was built with an mpi.h that lacks it");
+        }
+        recorder().sites().add_next(next);
+    });
     return wrapper;
 }
 
 }  // namespace
 
 void* find_function(const char* name) {
-    return mpi_library() != nullptr ? dlsym(mpi_library(), name) : nullptr;
+    const SavedErrorState saved;
+    return mpi_library() != nullptr ? without_redirection(dlsym(mpi_library(), name)) : nullptr;
 }
 
-void* find_object(const char* name) {
-    const int saved_errno = errno;
+void* find_variable(const char* name) {
+    const SavedErrorState saved;
     void* global = dlsym(RTLD_DEFAULT, name);
-    void* address = global != nullptr ? global : find_function(name);
-    errno = saved_errno;
-    return address;
+    return global != nullptr ? global : find_function(name);
 }
 
 const std::string& library_version() {
@@ -123,4 +125,5 @@ const std::string& library_version() {
 }  // namespace mpitap::families
 
 extern "C" [[gnu::visibility("default")]] const mpitap::RecorderInterface mpitap_recorder{
-    mpitap::families::wrapper_for, mpitap::annotate, [] { mpitap::recorder().library_unloaded(); }};
+    mpitap::families::wrapper_for, mpitap::annotate, [] { mpitap::recorder().library_unloaded(); },
+    mpitap::abandon_calls_below};

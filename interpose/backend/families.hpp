@@ -24,7 +24,7 @@ namespace standard_abi {
 /// A function of the MPI library itself, or null.
 void* find_function(const char* name);
 /// A variable of it, or the executable's copy of that variable.
-void* find_object(const char* name);
+void* find_variable(const char* name);
 /// The first line of what MPI_Get_library_version says.
 const std::string& library_version();
 

@@ -23,12 +23,6 @@ template <typename Arguments>
 class Milestone : public Operation<Arguments> {
     MPITAP_OPERATION;
 
-    void set_up() {
-        if constexpr (call.kind == Kind::abort) {
-            recorder().say_termination({Ending::aborted, get<role::code>(arguments_)});
-        }
-    }
-
     void describe(Record& head) {
         if constexpr (call.kind == Kind::abort) {
             Base::describe(head);
@@ -171,7 +165,7 @@ class SideEffects {
 public:
     static constexpr CallInfo call = Arguments::call;
     static constexpr bool exist = call.kind == Kind::init || call.kind == Kind::finalize ||
-                                  call.kind == Kind::control ||
+                                  call.kind == Kind::abort || call.kind == Kind::control ||
                                   (call.kind == Kind::local && call.role_mask != 0);
 
     SideEffects(Arguments& arguments, const void* return_address)
@@ -184,6 +178,10 @@ public:
             }
         } else if constexpr (call.kind == Kind::finalize) {
             session_ = session_of(arguments_);
+        } else if constexpr (call.kind == Kind::abort) {
+            recorder().say_termination({Ending::aborted, get<role::code>(arguments_)});
+        } else if constexpr (call.kind == Kind::init) {
+            recorder().prepare_to_join();
         }
     }
 

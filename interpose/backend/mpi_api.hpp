@@ -31,7 +31,7 @@ namespace MPITAP_FAMILY {
 #include "interpose/backend/openmpi5.hpp"
 // Its predefined handles are addresses in the library.
 #undef OMPI_PREDEFINED_GLOBAL
-#define OMPI_PREDEFINED_GLOBAL(type, global) static_cast<type>(find_object(#global))
+#define OMPI_PREDEFINED_GLOBAL(type, global) static_cast<type>(find_variable(#global))
 #endif
 
 #define MPITAP_FUNCTION(name) \

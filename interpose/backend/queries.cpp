@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "interpose/backend/request_statuses.hpp"
+#include "interpose/backend/unseen_calls.hpp"
 #include "interpose/recorder/recorder.hpp"
 
 namespace mpitap::families::MPITAP_FAMILY {
@@ -134,10 +136,14 @@ void note_start(std::optional<MPI_Session> session) {
         define(mpi->world, membership.rank, RankList::first(membership.world_size), "world");
         define(mpi->self, 0, RankList({&membership.rank, 1}), "self");
         learn_common_types();
+        locate_statuses();
+        note_unknown_functions();
+        note_bypass();
     }
 }
 
 void note_finish(std::optional<MPI_Session> session) {
+    note_bypass();  // a plug-in may have brought another MPI since the start
     const Lock lock;
     const auto way = std::find(ways_to_world.begin(), ways_to_world.end(), session);
     if (way != ways_to_world.end()) {

@@ -159,16 +159,18 @@ Result wrapper(Types... values) {
     Given arguments{{values}...};
     Entry entry(slot.call, __builtin_return_address(0), concern);
     if constexpr (SideEffects<Given>::exist) {
+        constexpr bool ends_mpi = kind == Kind::finalize || kind == Kind::abort;
         // Through another PMPI tool we see a call twice; a datatype's size is needed all the same.
         const bool applies = kind == Kind::local
                                  ? recorder().wants_calls() && !mpitap_note.inside_tracer
-                                 : entry || (kind == Kind::control && recorder().is_alive());
+                                 : entry || (kind == Kind::control && recorder().is_alive()) ||
+                                       (ends_mpi && recorder().has_stopped());
         SideEffects<Given> effects(arguments, entry && entry.lane().fortran_stack != nullptr
                                                   ? entry.lane().caller
                                                   : __builtin_return_address(0));
         const bool is_ready = applies && shielded([&] { effects.before(); });
         const Result result = entry ? record_call(entry, arguments, next) : arguments.pass_to(next);
-        if (is_ready && result == MPI_SUCCESS && recorder().is_alive()) {
+        if (is_ready && result == MPI_SUCCESS && (ends_mpi || recorder().is_alive())) {
             shielded([&] { effects.after_success(); });
         }
         return result;

@@ -1,11 +1,11 @@
 // What the front's assembly, its C++ and the recorder library agree on.
 #pragma once
 
-// The ways into one MPI function, each with a slot of its own.
-#define MPITAP_DOOR_MPI 0
-#define MPITAP_DOOR_PMPI 1
-#define MPITAP_DOOR_FORTRAN 2  // and the four after it
-#define MPITAP_DOORS 7
+// Each MPI function has a symbol for each binding: MPI_, PMPI_ and five of Fortran. Each symbol has
+// two entry points with a slot each: the exported one, and the direct one of redirection.hpp.
+#define MPITAP_BINDINGS 7
+#define MPITAP_BINDING_FORTRAN 2
+#define MPITAP_DIRECT_ENTRY_BYTES 16
 #define MPITAP_SLOT_BYTES 32
 
 // Offsets in ThreadNote.
@@ -49,7 +49,7 @@ static_assert(offsetof(ThreadNote, slot) == MPITAP_NOTE_SLOT &&
               offsetof(ThreadNote, fortran_return) == MPITAP_NOTE_FORTRAN_RETURN &&
               offsetof(ThreadNote, fortran_stack) == MPITAP_NOTE_FORTRAN_STACK);
 
-/// mpitap.f90 has these numbers too.
+/// mpitap.h and mpitap.f90 have these numbers too.
 enum class Annotation : int { region_begin, region_end, counter, parameter, pause, resume };
 
 /// The one symbol that the recorder library exports, as `mpitap_recorder`.
@@ -60,7 +60,14 @@ struct RecorderInterface {
     const char* (*annotate)(Annotation what, std::string_view name, double amount,
                             const void* return_address);
     void (*library_unloaded)();
+    /// This thread is about to longjmp to the frame with that stack pointer.
+    void (*jumping)(const void* target);
 };
+
+/// The function itself, for an address that dlsym found in an MPI library.
+[[gnu::visibility("default")]] void* without_redirection(void* address);
+/// Whether an MPI library is loaded whose symbols could not be redirected.
+[[gnu::visibility("default")]] bool can_be_bypassed();
 
 }  // namespace mpitap
 

@@ -102,34 +102,49 @@ resolve:  // no MPI function takes a floating-point argument, so only integers a
 #error "mpitap runs on x86-64 and AArch64"
 #endif
 
-// A function and its large-count form share their Fortran names.
-.macro entry_point symbol, door, enter
+// The direct entry points are an array, in a section of their own. A function and its large-count
+// form share their Fortran names, so only the first exports them.
+.macro entry_point symbol, enter
     .ifndef \symbol
     .globl \symbol
     .type \symbol, %function
 \symbol:
-    load_slot ((call_number*MPITAP_DOORS+\door)*MPITAP_SLOT_BYTES)
+    load_slot (symbol_number*2*MPITAP_SLOT_BYTES)
     jump \enter
     .size \symbol, . - \symbol
     .endif
+    .pushsection .text.direct, "ax"
+    load_slot ((symbol_number*2+1)*MPITAP_SLOT_BYTES)
+    jump \enter
+    .balign MPITAP_DIRECT_ENTRY_BYTES
+    .popsection
+    .set symbol_number, symbol_number + 1
 .endm
 
-// The suffixes are in the order of `fortran_suffixes` in front.cpp.
+// In the order of `affixes` in symbol_names.hpp.
 .macro entry_points name, fortran
-    entry_point MPI_\name, MPITAP_DOOR_MPI, enter_c
-    entry_point PMPI_\name, MPITAP_DOOR_PMPI, enter_c
-    .set door_number, MPITAP_DOOR_FORTRAN
+    entry_point MPI_\name, enter_c
+    entry_point PMPI_\name, enter_c
     .irp suffix, _, _f08_, _f08ts_, _f08_large_, _f08ts_large_
-    entry_point mpi_\fortran\suffix, door_number, enter_fortran
-    .set door_number, door_number + 1
+    entry_point mpi_\fortran\suffix, enter_fortran
     .endr
-    .set call_number, call_number + 1
 .endm
 
-    .set call_number, 0
+    .pushsection .text.direct, "ax"
+    .balign MPITAP_DIRECT_ENTRY_BYTES
+    .globl mpitap_direct_entry_points
+    .hidden mpitap_direct_entry_points
+mpitap_direct_entry_points:
+    .cfi_startproc
+    .popsection
+
+    .set symbol_number, 0
     .cfi_startproc
 #define MPITAP_CALL(name, fortran, kind, arguments) entry_points name, fortran
 #include "core/model/calls.def"
+    .cfi_endproc
+
+    .section .text.direct, "ax"
     .cfi_endproc
 
     .section .note.GNU-stack, "", %progbits

@@ -11,12 +11,31 @@ module mpitap
   integer(c_int), parameter :: region_begin = 0, region_end = 1, counter = 2, describe = 3
   integer(c_int), parameter :: pause_rank = 4, resume_rank = 5
 
+  ! The start of dl_phdr_info, and Elf64_Phdr.
+  type, bind(c) :: loaded_object
+    integer(c_intptr_t) :: bias
+    type(c_ptr) :: name, segments
+    integer(c_int16_t) :: count
+  end type
+
+  type, bind(c) :: segment
+    integer(c_int32_t) :: kind, flags
+    integer(c_intptr_t) :: offset, address, physical_address, file_bytes, bytes, alignment
+  end type
+
+  ! The library starts its thread-local segment with this. Asking dlsym instead would clear the
+  ! program's dlerror().
+  type, bind(c) :: api_table
+    character(kind=c_char) :: signature(8)
+    type(c_funptr) :: for_c, for_fortran
+  end type
+
   interface
-    function dlsym(handle, symbol) bind(c)
-      import :: c_char, c_funptr, c_ptr
-      type(c_ptr), value :: handle
-      character(kind=c_char), intent(in) :: symbol(*)
-      type(c_funptr) :: dlsym
+    function dl_iterate_phdr(visit, data) bind(c)
+      import :: c_funptr, c_int, c_ptr
+      type(c_funptr), value :: visit
+      type(c_ptr), value :: data
+      integer(c_int) :: dl_iterate_phdr
     end function
   end interface
 
@@ -43,6 +62,28 @@ module mpitap
 
 contains
 
+  function look_in(object, size, data) bind(c, name="") result(found)
+    type(loaded_object), intent(in) :: object
+    integer(c_size_t), value :: size
+    type(c_ptr), value :: data
+    integer(c_int) :: found
+    integer, parameter :: thread_local = 7
+    type(segment), pointer :: segments(:)
+    type(api_table), pointer :: table
+    integer :: i
+
+    found = 0
+    if (size < c_sizeof(object)) return
+    call c_f_pointer(object%segments, segments, [int(object%count)])
+    do i = 1, object%count
+      if (segments(i)%kind /= thread_local .or. segments(i)%file_bytes < 24) cycle
+      call c_f_pointer(transfer(object%bias + segments(i)%address, data), table)
+      if (transfer(table%signature, "12345678") /= "mpitap1" // c_null_char) cycle
+      library = table%for_fortran
+      found = 1
+    end do
+  end function
+
   subroutine forward(action, name, amount)
     integer(c_int), intent(in) :: action
     character(*), intent(in) :: name
@@ -50,7 +91,7 @@ contains
     procedure(annotate_type), pointer :: annotate
 
     if (.not. looked) then
-      library = dlsym(c_null_ptr, "mpitap_fortran" // c_null_char)
+      if (dl_iterate_phdr(c_funloc(look_in), c_null_ptr) == 0) library = c_null_funptr
       looked = .true.
     end if
     if (.not. c_associated(library)) return

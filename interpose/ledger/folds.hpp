@@ -60,6 +60,13 @@ public:
     /// Makes the open event at `head`, which is the stream's last, the first poll of a fold.
     void start(const Stream& stream, Record* head, std::int64_t end, std::string_view key);
 
+    /// The fold whose next poll is inside MPI, or null.
+    [[nodiscard]] const Fold* in_flight(const Stream& stream) const {
+        const bool is_polling = continues(stream) && latest_ < folds_.size() &&
+                                (folds_[latest_].record->repeats() & storage::poll_in_flight) != 0;
+        return is_polling ? &folds_[latest_] : nullptr;
+    }
+
     [[nodiscard]] std::string_view key_of(const Fold& fold) const {
         return {keys_.data() + fold.key_offset, fold.key_bytes};
     }

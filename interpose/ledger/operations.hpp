@@ -14,9 +14,6 @@ MPITAP_HOT void open_request(const Entry& entry, Handle handle, const void* vari
             new (&posting) Posting(make());
             posting.request = request;
             posting.hidden = entry.is_paused();
-            if (posting.is_wildcard()) {
-                posting.records_passed = recorder().writer().records_passed();
-            }
         });
 }
 
@@ -31,15 +28,6 @@ auto find_in_any_table(Thread& own, Find find) {
         }
     }
     return found;
-}
-
-/// Tells matching what it cannot see in time from the events alone.
-void note_unusual_end(Thread& thread, bool paused, const Posting& posting, const Record& outcome);
-
-MPITAP_HOT void note_end(const Entry& entry, const Posting& posting, const Record& outcome) {
-    if (entry.is_paused() || posting.is_wildcard()) [[unlikely]] {
-        note_unusual_end(entry.thread(), entry.is_paused(), posting, outcome);
-    }
 }
 
 }  // namespace mpitap

@@ -27,7 +27,6 @@ enum class Yield : std::uint8_t {
 struct Posting {
     std::uint64_t request = no_request;
     std::int64_t expected_bytes = absent;  // for Yield::as_posted
-    std::uint64_t records_passed = 0;      // by the writer, when a wildcard was posted
     // Not in a Record's order, or two fresh fields of one would be read at once, which stalls.
     std::uint32_t comm = no_comm;
     std::int32_t tag = absent;
@@ -36,8 +35,6 @@ struct Posting {
     bool takes_message = false;  // it has a place among the receives of some channel
     bool hidden = false;         // posted in a pause, and not yet mentioned in the trace
     bool cancelling = false;
-
-    [[nodiscard]] bool is_wildcard() const { return peer == any || tag == any; }
 };
 
 class RequestTable;

@@ -1,29 +1,13 @@
 #include "interpose/recorder/admission.hpp"
 
+#include <algorithm>
+
 #include "interpose/recorder/pause.hpp"
 
 namespace mpitap {
 namespace {
 
 constexpr std::uint32_t deepest_nesting = 32;
-
-/// Whether a call that lay at `old_place` has been left by longjmp, now that one lies at `place`.
-/// Only on the thread's own stack: a fibre's call may well be open anywhere.
-bool was_jumped_out_of(const void* old_place, const void* place) {
-    if (place < old_place) {
-        return false;
-    }
-    const int saved_errno = errno;
-    pthread_attr_t attributes;
-    void* bottom = nullptr;
-    std::size_t bytes = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &bottom, &bytes);
-        pthread_attr_destroy(&attributes);
-    }
-    errno = saved_errno;
-    return old_place >= bottom && place < static_cast<char*>(bottom) + bytes;
-}
 
 /// Whether user code made a call, as opposed to MPI or a layer on top of it.
 bool is_programs(Origin origin, Call call, const Lane* outer) {
@@ -55,25 +39,60 @@ bool take_fortran_routine(Call call) {
     return true;
 }
 
-/// The innermost lane with an open call, if any.
-Lane* find_outer_lane(Thread& thread, const void* stack) {
-    Lane* outer = nullptr;
-    for (Lane* lane = &thread.outermost; lane != nullptr && lane->open_call != nullptr;
-         lane = lane->inner.get()) {
-        if (was_jumped_out_of(lane->open_call, stack)) {
-            for (; lane != nullptr; lane = lane->inner.get()) {
-                lane->open_call = nullptr;
-            }
-            break;
-        }
-        outer = lane;
+/// The innermost open call that encloses one made at `stack`, or null. Only the thread's own stack
+/// can tell: elsewhere, a lower address may be another fibre's.
+Lane* find_enclosing_lane(Thread& thread, const void* stack) {
+    Lane* outer = thread.find_open_lane([&](const Lane& lane) {
+        return stack < lane.open_call && thread.stack.holds(stack) &&
+               thread.stack.holds(lane.open_call);
+    });
+    while (outer != nullptr && outer->inner && outer->inner->open_call != nullptr) {
+        outer = outer->inner.get();
     }
     return outer;
 }
 
+/// An open call that a call at `stack` may be part of, although none is known to enclose it.
+const Lane* find_yielded_lane(Thread& thread, const void* stack) {
+    const Lane* lane = thread.any_open_lane();
+    // A fibre may have begun its call on another thread.
+    for (const Thread* other = recorder().first_thread();
+         lane == nullptr && other != nullptr && !thread.stack.holds(stack); other = other->next) {
+        if (__atomic_load_n(&other->outermost.open_call, __ATOMIC_RELAXED) != nullptr) {
+            lane = &other->outermost;
+        }
+    }
+    return lane;
+}
+
+Lane* free_lane_from(Lane* lane) {
+    while (lane->open_call != nullptr) {
+        lane = lane->inner ? lane->inner.get() : &recorder().add_inner_lane(*lane);
+    }
+    return lane;
+}
+
+/// A call that is not inside an open one would overlap it, so it gets another thread's number.
+/// Null past the limit of threads.
+Lane* choose_lane(Thread& thread, Call call, Lane* outer) {
+    if (!info(call).is_mpi()) {  // regions and pauses must stay with their thread
+        return free_lane_from(&thread.outermost);
+    }
+    if (outer != nullptr && outer->depth < deepest_nesting) {
+        return free_lane_from(outer);
+    }
+    if (thread.outermost.open_call == nullptr) {
+        return &thread.outermost;
+    }
+    const auto idle = std::ranges::find_if(
+        thread.fibres, [](const Thread* fibre) { return fibre->outermost.open_call == nullptr; });
+    Thread* fibre = idle != thread.fibres.end() ? *idle : recorder().add_fibre(thread);
+    return fibre != nullptr ? &fibre->outermost : nullptr;
+}
+
 Admission choose_lane_and_site(Thread& thread, Call call, const void* return_address,
                                Concern concern, const void* stack) {
-    Lane* const outer = find_outer_lane(thread, stack);
+    Lane* const outer = find_enclosing_lane(thread, stack);
     Sites& sites = recorder().sites();
     Caller caller = sites.caller_at(return_address, thread.sites);
     const void* fortran_stack = nullptr;
@@ -83,16 +102,15 @@ Admission choose_lane_and_site(Thread& thread, Call call, const void* return_add
             return_address = mpitap_note.fortran_return;
             caller = sites.caller_at(return_address, thread.sites);
         }
-        if (!is_programs(caller.origin, call, outer)) {
+        if (caller.origin >= Origin::fortran_layer &&
+            !is_programs(caller.origin, call,
+                         outer != nullptr ? outer : find_yielded_lane(thread, stack))) {
             return {};
         }
     }
-    Lane* lane = &thread.outermost;
-    if (outer != nullptr) {
-        if (outer->depth == deepest_nesting) {
-            return {};
-        }
-        lane = outer->inner ? outer->inner.get() : &recorder().add_inner_lane(thread, *outer);
+    Lane* const lane = choose_lane(thread, call, outer);
+    if (lane == nullptr) {
+        return {};
     }
     lane->fortran_stack = fortran_stack;
     lane->caller = return_address;
@@ -113,6 +131,9 @@ Admission admit_slowly(Call call, const void* return_address, Concern concern,
                        const void* stack) noexcept {
     Admission admission;
     if (mpitap_note.inside_tracer) {
+        if (concern != Concern::local_call) {
+            recorder().note_interruption();
+        }
         return admission;
     }
     shielded([&] {

@@ -28,9 +28,13 @@ Name define_name(std::string_view text) {
         if (names.empty()) {
             Mapping::guard();  // regions may run for long before MPI_Init
         }
+        if (names.size() + 1 >= limits::names) {
+            text = "(other names)";
+            recorder().note_trouble("regions and counters have " + std::to_string(limits::names) +
+                                    " names or more; the later ones are all \"(other names)\"");
+        }
         bool is_new = false;
-        std::tie(known, is_new) = names.try_emplace(
-            std::string(names.size() + 1 < limits::names ? text : "(other names)"), names.size());
+        std::tie(known, is_new) = names.try_emplace(std::string(text), names.size());
         if (is_new) {
             Definitions news;
             news.names.push_back({static_cast<std::uint32_t>(known->second), known->first});
@@ -50,6 +54,10 @@ bool note_in_pause(Thread& thread, const Record& head) {
     constexpr std::size_t most_hidden = 1024;
     if (head.call == Call::region_begin && thread.hidden_regions.size() < most_hidden) {
         thread.hidden_regions.push_back(head);
+    } else if (head.call == Call::region_begin) {
+        recorder().note_trouble(
+            "more than " + std::to_string(most_hidden) +
+            " regions were open in a pause; the beginnings of the rest are lost");
     } else if (head.call == Call::region_end) {
         if (thread.hidden_regions.empty()) {
             return true;  // it began on record

@@ -16,6 +16,12 @@ void Entry::follow_up(Lane& lane, std::span<const Record> event, bool paused) no
     shielded([&] {
         if (paused) {
             lane.thread.ledger.skipped.count(event);
+            // Another fibre may have ended the pause meanwhile, and caught up without this call.
+            if (Thread* own = mpitap_note.thread;
+                own != nullptr && own->mode(Concern::annotation) == Mode::recorded) {
+                own->was_paused = true;
+                own->epoch = 0;
+            }
             return;
         }
         const Lock lock;
@@ -25,19 +31,6 @@ void Entry::follow_up(Lane& lane, std::span<const Record> event, bool paused) no
             lane.recording.flush();
         }
     });
-}
-
-void Entry::abandon(Lane& lane, const Fold* fold, Record* open_event) noexcept {
-    if (fold != nullptr) {
-        fold->drop_poll();
-    }
-    if (open_event != nullptr && recorder().is_alive()) {
-        open_event->failure = Failure::exception;
-        open_event->request = no_request;
-        __atomic_store_n(&open_event->end, clock::ticks(), __ATOMIC_RELEASE);
-        follow_up(lane, {}, false);
-    }
-    lane.open_call = nullptr;
 }
 
 }  // namespace mpitap

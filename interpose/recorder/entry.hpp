@@ -1,5 +1,6 @@
 #pragma once
 
+#include "interpose/recorder/abandoned_calls.hpp"
 #include "interpose/recorder/admission.hpp"
 #include "interpose/recorder/clock.hpp"
 
@@ -28,7 +29,7 @@ public:
     /// The lane is still ours if an error handler has thrown, or the tracer has failed.
     MPITAP_HOT ~Entry() {
         if (lane_ != nullptr) [[unlikely]] {
-            abandon(*lane_, fold_, published_ != nullptr ? head_ : nullptr);
+            abandon_call(*lane_);
         }
     }
 
@@ -121,7 +122,6 @@ public:
     }
 
     MPITAP_HOT void start_fold(std::string_view key, std::int64_t end) {
-        published_ = nullptr;
         lane_->folds.start(stream(), head_, end, key);
         leave();
     }
@@ -140,7 +140,6 @@ private:
 
     [[gnu::cold]] static void make_room(Lane& lane, Stream& stream, std::size_t records);
     static void follow_up(Lane& lane, std::span<const Record> event, bool paused) noexcept;
-    [[gnu::cold]] static void abandon(Lane& lane, const Fold* fold, Record* open_event) noexcept;
 
     Lane* lane_;
     Record* head_ = nullptr;

@@ -31,6 +31,9 @@ public:
         errno = errno_;
     }
 
+    /// In a forked child, where the thread that held it is gone.
+    static void reset() { mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP; }
+
 private:
     static inline pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 

@@ -6,8 +6,8 @@
 
 #include <cstring>
 #include <filesystem>
-#include <span>
 
+#include "interpose/front/loaded_object.hpp"
 #include "interpose/recorder/identity.hpp"
 
 namespace mpitap {
@@ -30,31 +30,6 @@ std::string build_id_in(const char* notes, std::size_t bytes, std::size_t alignm
         }
     }
     return {};
-}
-
-struct Search {
-    std::uintptr_t address;
-    std::optional<LoadedModule> found;
-};
-
-int visit_object(dl_phdr_info* object, std::size_t /*size*/, void* data) {
-    Search& search = *static_cast<Search*>(data);
-    const std::span segments(object->dlpi_phdr, object->dlpi_phnum);
-    for (const ElfW(Phdr) & segment : segments) {
-        const std::uintptr_t begin = object->dlpi_addr + segment.p_vaddr;
-        if (segment.p_type == PT_LOAD && search.address - begin < segment.p_memsz) {
-            search.found = {
-                object->dlpi_name, {}, object->dlpi_addr, begin, begin + segment.p_memsz};
-        }
-    }
-    for (const ElfW(Phdr) & segment : segments) {
-        if (search.found && search.found->build_id.empty() && segment.p_type == PT_NOTE) {
-            search.found->build_id =
-                build_id_in(reinterpret_cast<const char*>(object->dlpi_addr + segment.p_vaddr),
-                            segment.p_memsz, std::max<std::size_t>(segment.p_align, 4));
-        }
-    }
-    return search.found ? 1 : 0;
 }
 
 /// The loader's name may be relative to a directory that the program has since left.
@@ -82,9 +57,24 @@ ModuleDefinition LoadedModule::definition() const {
 }
 
 std::optional<LoadedModule> module_at(std::uintptr_t address) {
-    Search search{address, {}};
-    dl_iterate_phdr(visit_object, &search);
-    return search.found;
+    std::optional<LoadedModule> module;
+    find_object([&](const LoadedObject& object) {
+        const Elf64_Phdr* code = object.segment_at(address);
+        if (code == nullptr) {
+            return false;
+        }
+        const std::uintptr_t begin = object.bias + code->p_vaddr;
+        module = {object.name, {}, object.bias, begin, begin + code->p_memsz};
+        for (const Elf64_Phdr& segment : object.segments) {
+            if (module->build_id.empty() && segment.p_type == PT_NOTE) {
+                module->build_id =
+                    build_id_in(reinterpret_cast<const char*>(object.bias + segment.p_vaddr),
+                                segment.p_memsz, std::max<std::size_t>(segment.p_align, 4));
+            }
+        }
+        return true;
+    });
+    return module;
 }
 
 }  // namespace mpitap

@@ -95,6 +95,9 @@ void catch_up_after_pause(Thread& thread, const void* return_address) {
     // A call of this thread may have outlasted the pause.
     std::vector<Record> parts;
     collect_skipped(thread, parts);
+    for (Thread* fibre : thread.fibres) {
+        collect_skipped(*fibre, parts);
+    }
     if (!parts.empty()) {
         if (Entry entry(Call::resume, return_address, Concern::milestone); entry) {
             record(entry, parts);

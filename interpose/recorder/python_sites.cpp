@@ -5,6 +5,8 @@
 #include <array>
 #include <utility>
 
+#include "interpose/front/error_state.hpp"
+
 namespace mpitap {
 namespace {
 
@@ -16,6 +18,7 @@ struct Python {
 
     template <typename Signature>
     Signature* find(const char* name) {
+        const SavedErrorState saved;
         void* address = dlsym(RTLD_DEFAULT, name);
         is_complete = is_complete && address != nullptr;
         return reinterpret_cast<Signature*>(address);

@@ -1,6 +1,6 @@
 #include "interpose/recorder/rank_writer.hpp"
 
-#include <filesystem>
+#include <algorithm>
 
 #include "core/support/error.hpp"
 #include "interpose/recorder/clock.hpp"
@@ -15,19 +15,20 @@ void extend(std::vector<Value>& list, const std::vector<Value>& more) {
     list.insert(list.end(), more.begin(), more.end());
 }
 
-/// Absolute, since the program may change its directory.
-std::string stem_for(const Process& process, std::int32_t rank, const std::string& directory) {
-    const std::string name =
-        "rank-" + std::to_string(std::max(rank, 0)) + "-" + hexadecimal(process.id);
-    return std::filesystem::absolute(directory) / job_folder_name(process) / name;
-}
-
 }  // namespace
 
 RankWriter::RankWriter(Process process, const Membership& membership, const Settings& settings)
-    : process_(std::move(process)),
-      stem_(stem_for(process_, membership.rank, settings.directory)),
+    : directory_(std::filesystem::absolute(settings.directory)),
       reserve_bytes_(settings.reserve_bytes) {
+    reopen(std::move(process), membership);
+}
+
+void RankWriter::reopen(Process process, const Membership& membership) {
+    process_ = std::move(process);
+    stem_ =
+        directory_ / job_folder_name(process_) /
+        ("rank-" + std::to_string(std::max(membership.rank, 0)) + "-" + hexadecimal(process_.id));
+    files_started_ = 0;
     kept_.membership = membership;
     start_file();
     catch_up();
@@ -68,8 +69,6 @@ void RankWriter::define(Definitions definitions) {
     }
 }
 
-void RankWriter::add_late_outcome(const LateOutcome& outcome) { late_outcomes_.push_back(outcome); }
-
 void RankWriter::report(const std::string& topic, const std::string& sentence) {
     if (!reported_topics_.insert(topic).second) {
         return;
@@ -78,22 +77,23 @@ void RankWriter::report(const std::string& topic, const std::string& sentence) {
     if (reported_topics_.size() == 1) {
         complain_once(job_folder_name(process_), "trouble", sentence);
     }
+    note(sentence);
+}
+
+void RankWriter::note(const std::string& sentence) {
+    if (std::ranges::count(kept_.troubles, sentence) > 0) {
+        return;
+    }
     kept_.troubles.push_back(sentence);
     Definitions news;
     news.anchor = clock::anchor();
     news.troubles = {sentence};
-    if (!file_->is_intact() || !append(encoder_.definitions(news), true)) {
+    if (is_closed() || !file_->is_intact() || !append(encoder_.definitions(news), true)) {
         behind_ = true;
     }
 }
 
 bool RankWriter::write(BlockInfo info, std::span<const Record> records, bool last) {
-    records_passed_.store(records_passed() + records.size(), std::memory_order_relaxed);
-    if (!late_outcomes_.empty()) {
-        Definitions news;
-        news.late_outcomes.swap(late_outcomes_);
-        define(std::move(news));
-    }
     info.process = process_.id;
     info.rank = membership().rank;
     info.world_size = membership().world_size;
@@ -102,6 +102,9 @@ bool RankWriter::write(BlockInfo info, std::span<const Record> records, bool las
 }
 
 bool RankWriter::catch_up() {
+    if (is_closed()) {
+        return false;
+    }
     if (!file_->is_intact()) {
         report("lost file", file_->file().path() +
                                 " was deleted, cut or closed while the job ran; events before "

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <atomic>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <set>
@@ -23,23 +23,23 @@ public:
     [[nodiscard]] const Membership& membership() const { return *kept_.membership; }
     /// The path of this process's files, less the extension.
     [[nodiscard]] const std::string& stem() const { return stem_; }
-    [[nodiscard]] std::uint64_t reserve_bytes() const { return reserve_bytes_; }
 
     void define(Definitions definitions);
     void forget_comm(std::uint32_t id) { live_comms_.erase(id); }
-    /// Goes out with the next events.
-    void add_late_outcome(const LateOutcome& outcome);
 
-    /// Puts the first trouble of each topic in the trace, and tells the user once.
+    /// In a forked child, whose file is the parent's: writes nothing until reopen().
+    void close() { file_.reset(); }
+    [[nodiscard]] bool is_closed() const { return !file_; }
+    /// Starts the file of that process, with all definitions so far. Throws a system error.
+    void reopen(Process process, const Membership& membership);
+
+    /// Puts a trouble in the trace, once. Every command repeats it.
+    void note(const std::string& sentence);
+    /// Notes the first trouble of each topic, and tells the user at once.
     void report(const std::string& topic, const std::string& sentence);
 
     /// Returns whether the events are in the file. The last ones of a run may dip into the reserve.
     bool write(BlockInfo info, std::span<const Record> records, bool last);
-
-    /// Written or lost so far; any thread may ask.
-    [[nodiscard]] std::uint64_t records_passed() const {
-        return records_passed_.load(std::memory_order_relaxed);
-    }
 
 private:
     void start_file();
@@ -48,6 +48,7 @@ private:
     bool append(std::string_view bytes, bool may_use_reserve);
 
     Process process_;
+    std::filesystem::path directory_;  // absolute, since the program may change its own
     std::string stem_;
     std::uint64_t reserve_bytes_;
     storage::RankFileEncoder encoder_;
@@ -56,13 +57,11 @@ private:
 
     Definitions kept_;
     std::map<std::uint32_t, CommDefinition> live_comms_;
-    std::vector<LateOutcome> late_outcomes_;
     std::set<std::string> reported_topics_;
     bool behind_ = false;  // the file lacks some of what is kept
 
     std::uint64_t unchecked_bytes_ = 0;  // may be written before the free space is checked again
     std::uint64_t grace_bytes_ = 1U << 20;
-    std::atomic<std::uint64_t> records_passed_ = 0;
 };
 
 }  // namespace mpitap

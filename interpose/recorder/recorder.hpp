@@ -25,8 +25,8 @@ public:
     /// Exists once any thread is attached.
     RankWriter& writer() { return *writer_; }
     [[nodiscard]] Thread* first_thread() const { return threads_.load(std::memory_order_acquire); }
-    /// False for good in a forked child, and after a failure of the tracer.
-    [[nodiscard]] bool is_alive() const { return alive_.load(std::memory_order_relaxed); }
+    [[nodiscard]] bool is_alive() const { return state_ == State::recording; }
+    [[nodiscard]] bool has_stopped() const { return state_ == State::stopped; }
     /// Whether ordinary MPI calls may yet be recorded.
     [[nodiscard]] bool wants_calls() const {
         return is_alive() && selected_ && settings_.level != Level::regions;
@@ -35,11 +35,15 @@ public:
     /// This thread's state, brought up to date; null if it cannot record. The first call of all
     /// starts the files.
     Thread* attach();
-    Lane& add_inner_lane(Thread& thread, Lane& outer);
+    Lane& add_inner_lane(Lane& outer);
+    /// Null past the limit of threads.
+    Thread* add_fibre(Thread& thread);
 
     void set_paused(bool paused);
     void library_unloaded();
 
+    /// MPI is about to start, which makes a forked child a rank with files of its own.
+    void prepare_to_join();
     /// MPI, or one more session, has started. Only the first membership counts.
     void join(Membership membership, bool is_concurrent);
     /// MPI, or one session, has ended.
@@ -47,13 +51,27 @@ public:
     /// Serializes what this thread has finished.
     void say_termination(Termination termination);
 
+    /// Puts in the trace, now or once there is one, a sentence about what it lacks.
+    void note_trouble(const std::string& sentence);
+    /// A call came while its thread was inside the tracer. Safe in a signal handler.
+    void note_interruption();
     /// Tells the user, for a process that has no trace to put it in.
     void complain(const std::string& topic, const std::string& sentence) const;
     /// Stops recording for good.
     void fail(const std::exception& cause) noexcept;
 
 private:
+    enum class State : std::uint8_t {
+        recording,
+        stopped,        // by a failure; only how the process ends is still noted
+        child_of_rank,  // forked once MPI had started
+    };
+
+    struct Fork;
+
     void start_files();
+    void watch_forks();
+    void continue_in_child(const Fork& fork);
     Thread* adopt_thread();
     void retire_thread(Thread& thread);
     void copy_state(Thread& thread) const;
@@ -62,12 +80,14 @@ private:
     void close();
 
     std::vector<std::string> bad_settings_;
+    std::vector<std::string> early_troubles_;
     Settings settings_;
     Sites sites_;
     std::unique_ptr<RankWriter> writer_;
     std::unique_ptr<StaticVector> vector_;
 
-    std::atomic<bool> alive_ = true;
+    std::atomic<State> state_ = State::recording;
+    std::atomic<bool> was_interrupted_ = false;
     std::atomic<bool> selected_ = true;
     bool paused_;
     int open_sessions_ = 0;  // MPI_Init counts as one

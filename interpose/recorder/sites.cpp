@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 
+#include "interpose/front/error_state.hpp"
 #include "interpose/recorder/modules.hpp"
 #include "interpose/recorder/python_sites.hpp"
 #include "interpose/recorder/recorder.hpp"
@@ -37,6 +38,7 @@ bool follows_direct_call(const void* address) {
 
 Sites::Sites(int frames) : frames_(frames) {
     if (frames > 1) {
+        const SavedErrorState saved;
         // Loaded only on demand, and privately: it would displace the program's own unwinder.
         void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
         backtrace_ = reinterpret_cast<decltype(backtrace_)>(

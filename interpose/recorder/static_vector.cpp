@@ -35,11 +35,15 @@ void Segment::reset(StreamId owner, std::uint64_t first) {
 
 StaticVector::StaticVector(RankWriter& writer) : writer_(writer) { start_file(); }
 
-void StaticVector::start_file() {
+void StaticVector::close_file() {
     free_.clear();
     header_page_.reset();
     file_.reset();
     ++generation_;
+}
+
+void StaticVector::start_file() {
+    close_file();
     try {
         file_ =
             std::make_unique<JobFile>(writer_.stem() + std::string(storage::vector_file_extension));
@@ -85,7 +89,9 @@ std::unique_ptr<Segment> StaticVector::claim(std::uint32_t records) {
             give_up(error.what());
         }
     }
-    return Segment::anonymous(capacity);
+    std::unique_ptr<Segment> segment = Segment::anonymous(capacity);
+    segment->generation = file_ ? 0 : generation_;  // so that a later file replaces it
+    return segment;
 }
 
 void StaticVector::release(std::unique_ptr<Segment> segment) {
@@ -98,7 +104,7 @@ void StaticVector::release(std::unique_ptr<Segment> segment) {
 }
 
 bool StaticVector::check(const Segment& segment) {
-    if (segment.generation == generation_ && !removed_ &&
+    if (segment.generation == generation_ && file_ && !removed_ &&
         (segment.mapping->has_faulted() || !file_->is_intact())) {
         writer_.report("lost vector", file_->file().path() +
                                           " was deleted, cut or closed while the job ran; the "
@@ -111,12 +117,21 @@ bool StaticVector::check(const Segment& segment) {
 
 void StaticVector::update_header() {
     if (header_page_) {
-        const storage::VectorHeader header{writer_.process().id, writer_.membership().rank,
-                                           writer_.membership().world_size, writer_.process().start,
-                                           clock::anchor()};
+        const storage::VectorHeader header{writer_.process().id,
+                                           writer_.membership().rank,
+                                           writer_.membership().world_size,
+                                           writer_.process().start,
+                                           clock::anchor(),
+                                           stopped_.has_value(),
+                                           stopped_.value_or(Termination{})};
         std::memcpy(static_cast<char*>(header_page_->address()) + storage::preamble_bytes, &header,
                     sizeof header);
     }
+}
+
+void StaticVector::note_stop(Termination termination) {
+    stopped_ = termination;
+    update_header();
 }
 
 void StaticVector::remove_file() {

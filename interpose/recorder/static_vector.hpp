@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/storage/vector_file.hpp"
@@ -54,10 +55,15 @@ public:
 
     /// For a reader that has lost the rank file.
     void update_header();
+    /// Says that tracing has stopped, and how the process has ended since. It allocates nothing.
+    void note_stop(Termination termination);
     void remove_file();
 
-private:
+    /// In a forked child, whose file is the parent's: segments are anonymous until start_file().
+    void close_file();
     void start_file();
+
+private:
     void give_up(const std::string& cause);
 
     RankWriter& writer_;
@@ -65,6 +71,7 @@ private:
     std::unique_ptr<Mapping> header_page_;
     std::uint32_t generation_ = 0;
     bool removed_ = false;
+    std::optional<Termination> stopped_;
     std::vector<std::unique_ptr<Segment>> free_;
 };
 

@@ -163,6 +163,23 @@ Record* Stream::widen(Record* head, std::size_t records) {
     return moved;
 }
 
+Record* Stream::open_event() const {
+    const std::span records(cursor_ - used(), cursor_);
+    const auto last = std::find_if(records.rbegin(), records.rend(), is_head);
+    return last != records.rend() && !last->returned() ? &*last : nullptr;
+}
+
+Stream::Snapshot Stream::snapshot() const {
+    return {segment_ ? segment_->first_event : events_, {cursor_ - used(), cursor_}};
+}
+
+void Stream::continue_from(const Snapshot& snapshot) {
+    held_ = {};
+    start(vector_->claim(static_cast<std::uint32_t>(snapshot.records.size())),
+          snapshot.first_event);
+    resize_last(std::ranges::copy(snapshot.records, cursor_).out);
+}
+
 bool Stream::write_finished() {
     if (!segment_) {
         return write_held(true);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "core/model/record.hpp"
 #include "interpose/recorder/static_vector.hpp"
@@ -45,6 +46,17 @@ public:
     Record* widen(Record* head, std::size_t records);
     /// Serializes the finished events, from any thread. Returns whether that was all of them.
     bool write_finished();
+
+    /// The last event, if it has not ended.
+    [[nodiscard]] Record* open_event() const;
+
+    /// What a forked child inherits: the parent goes on writing to the segment itself.
+    struct Snapshot {
+        std::uint64_t first_event = 0;
+        std::vector<Record> records;
+    };
+    [[nodiscard]] Snapshot snapshot() const;
+    void continue_from(const Snapshot& snapshot);
 
     [[nodiscard]] std::uint32_t capacity() const { return segment_ ? segment_->capacity : 0; }
 

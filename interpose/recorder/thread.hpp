@@ -9,6 +9,7 @@
 #include "interpose/ledger/folds.hpp"
 #include "interpose/ledger/ledger.hpp"
 #include "interpose/recorder/sites.hpp"
+#include "interpose/recorder/stack_extent.hpp"
 #include "interpose/recorder/stream.hpp"
 
 namespace mpitap {
@@ -49,18 +50,36 @@ struct Lane {
     Stream discarding{nullptr, nullptr};
     Folds folds;
     // Scratch space of a wait.
-    std::vector<Request*> claims;
+    std::vector<Request*> claims;  // null but for those that the open call holds
     std::vector<std::uint64_t> numbers;
     std::vector<std::uint64_t> statuses;
     std::unique_ptr<Lane> inner;
 };
 
-/// A thread that has called the tracer. When it exits, the next new thread takes this over.
+/// A thread of the trace. When the program's thread exits, the next new one takes this over.
 struct Thread {
     Thread(StaticVector& vector, RankWriter& writer) : outermost(*this, vector, writer, 0) {}
 
     [[nodiscard]] Mode mode(Concern concern) const {
         return modes[static_cast<std::size_t>(concern)];
+    }
+
+    /// The first lane with an open call that `test` accepts, here or among the fibres; or null.
+    template <typename Test>
+    Lane* find_open_lane(Test test) {
+        for (std::size_t next = 0; next <= fibres.size(); ++next) {
+            for (Lane* lane = next == 0 ? &outermost : &fibres[next - 1]->outermost;
+                 lane != nullptr; lane = lane->inner.get()) {
+                if (lane->open_call != nullptr && test(*lane)) {
+                    return lane;
+                }
+            }
+        }
+        return nullptr;
+    }
+
+    Lane* any_open_lane() {
+        return find_open_lane([](const Lane&) { return true; });
     }
 
     // Copies of the recorder's state, as of `epoch`.
@@ -71,6 +90,9 @@ struct Thread {
     ThreadLedger ledger;
 
     std::uint32_t number = 0;
+    StackExtent stack;
+    /// For the calls that this thread makes while another of its calls has yielded.
+    std::vector<Thread*> fibres;
     tsl::robin_map<std::string_view, std::int32_t> names;
     bool was_paused = false;
     std::vector<Record> hidden_regions;  // begun in a pause, and still open

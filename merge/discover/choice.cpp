@@ -198,9 +198,32 @@ void place_bystanders(std::vector<ScannedProcess>& processes, Cohort& job, bool 
     }
 }
 
+/// A parent that only waits for the child that starts MPI has the same rank in its environment.
+void drop_supervisors(std::vector<ScannedProcess>& processes) {
+    std::map<std::uint64_t, ScannedProcess*> child_of;
+    for (ScannedProcess& process : processes) {
+        if (process.process.forked_from != 0) {
+            child_of[process.process.forked_from] = &process;
+        }
+    }
+    const auto is_supervisor = [&](const ScannedProcess& process) {
+        return process.process.forked_from == 0 && !process.membership().confirmed &&
+               child_of.contains(process.process.id);
+    };
+    for (const ScannedProcess& process : processes) {
+        if (is_supervisor(process) && process.liveness != Liveness::running) {
+            std::vector<std::string>& files = child_of[process.process.id]->parent_files;
+            files = process.rank_files;
+            files.insert(files.end(), process.vector_files.begin(), process.vector_files.end());
+        }
+    }
+    std::erase_if(processes, is_supervisor);
+}
+
 /// None if no process has a rank.
 std::optional<ChosenJob> choose_within_key(std::vector<ScannedProcess>& processes,
                                            std::vector<std::string>& other_jobs) {
+    drop_supervisors(processes);
     // Killed inside MPI_Init, without a launcher to say that it is alone.
     if (ScannedProcess& only = processes.front(); processes.size() == 1 && only.described &&
                                                   only.process.launcher.empty() &&

@@ -74,9 +74,12 @@ public:
         for (std::uint32_t file = 0; file < result_.rank_files.size(); ++file) {
             read_rank_file(file);
         }
+        if (termination_after_stop_) {
+            result_.definitions.termination = termination_after_stop_;
+        }
         const bool has_ended = result_.termination().ending != Ending::unknown;
         result_.liveness = has_ended ? Liveness::ended : liveness;
-        result_.end_lost = !has_ended && (!has_vector_ || vector_damaged_);
+        result_.end_lost = !has_ended && (!has_vector_ || vector_damaged_ || tracing_stopped_);
         for (auto& [stream, blocks] : found_blocks_) {
             join_blocks(stream, blocks);
         }
@@ -191,6 +194,11 @@ private:
         note_rank(header.rank, header.world_size);
         if (is_plausible(header.latest.ticks, header)) {
             note_anchor(header.latest);
+        }
+        tracing_stopped_ |= header.tracing_stopped != 0;
+        if (const Ending ending = header.termination.ending;
+            ending != Ending::unknown && ending <= Ending::exited) {
+            termination_after_stop_ = header.termination;
         }
         for (storage::RecoveredSegment& segment : vector->segments) {
             vector->damaged |= !keep_segment(segment, header);
@@ -339,7 +347,7 @@ private:
 
     /// No jump shows that a thread has lost its last blocks.
     void note_lost_ends() {
-        const bool all_may_be_cut = result_.end_lost || vector_damaged_;
+        const bool all_may_be_cut = result_.end_lost || vector_damaged_ || tracing_stopped_;
         for (const auto& [stream, blocks] : result_.streams) {
             const bool precedes_damage =
                 !damage_.empty() && place_of(blocks.back()) < damage_.back().place;
@@ -358,6 +366,8 @@ private:
     std::vector<Damage> damage_;  // that may have held events; in order
     bool has_vector_ = false;
     bool vector_damaged_ = false;
+    bool tracing_stopped_ = false;
+    std::optional<Termination> termination_after_stop_;
 };
 
 }  // namespace

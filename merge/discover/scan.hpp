@@ -33,6 +33,7 @@ struct ScannedProcess : FoundProcess {
     /// Each event once, in order. Block::file counts `rank_files`, and then the tails.
     std::map<StreamId, std::vector<Block>> streams;
     std::vector<Loss> losses;
+    std::vector<std::string> parent_files;  // of a process that only forked this one
     bool end_lost = false;
     bool fully_read = true;  // else its files hold bytes that were no use
 

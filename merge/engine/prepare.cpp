@@ -195,6 +195,7 @@ std::vector<std::string> spent_files(const std::vector<discover::ScannedProcess>
         }
         files.insert(files.end(), rank.rank_files.begin(), rank.rank_files.end());
         files.insert(files.end(), rank.vector_files.begin(), rank.vector_files.end());
+        files.insert(files.end(), rank.parent_files.begin(), rank.parent_files.end());
     }
     return files;
 }

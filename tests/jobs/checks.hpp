@@ -32,6 +32,9 @@ inline pid_t process_of_rank(const ChildProcess& job, int rank) {
     return std::stoi(out.substr(out.find(words) + words.size()));
 }
 
+/// What every command says is missing from the job's trace.
+inline std::string notices_of(const MpiJob& job) { return job.mpitap({"dump", job.traces()}).err; }
+
 /// What the tracer itself said.
 inline Words complaints(const Outcome& outcome) {
     Words lines = lines_of(outcome.err);

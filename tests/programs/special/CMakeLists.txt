@@ -33,3 +33,18 @@ foreach(name sanitized sanitized_with_defaults)
   target_link_options(mpich_${name} PRIVATE -fsanitize=address)
 endforeach()
 target_compile_definitions(mpich_sanitized_with_defaults PRIVATE OWN_DEFAULTS)
+
+foreach(mpi mpich openmpi)
+  add_test_library(solver_${mpi} solver.c)
+  target_link_libraries(solver_${mpi} PRIVATE mpi_${mpi})
+endforeach()
+
+add_program(mpich solver_host solver_host.c)
+set_target_properties(mpich_solver_host PROPERTIES LINK_LIBRARIES "")
+
+add_test_library(yielding_receive yielding_receive.c)
+target_link_libraries(yielding_receive PRIVATE mpi_mpich)
+add_program(mpich fibres fibres.c)
+target_link_libraries(mpich_fibres PRIVATE yielding_receive)
+
+add_program(openmpi extension extension.c)
