@@ -19,7 +19,7 @@ target_link_libraries(mpitap_front PRIVATE ${CMAKE_DL_LIBS})
 
 # The recorder has private copies of the C++ runtime, Boost and zstd, and exports one symbol, so
 # it can never displace the program's own.
-file(GLOB recorder_sources CONFIGURE_DEPENDS recorder/*.cpp ledger/*.cpp)
+file(GLOB recorder_sources CONFIGURE_DEPENDS buffer/*.cpp handles/*.cpp recorder/*.cpp)
 add_library(mpitap_recorder MODULE ${recorder_sources} backend/families.cpp backend/absent_functions.cpp
   backend/unseen_calls.cpp)
 set_target_properties(mpitap_recorder PROPERTIES OUTPUT_NAME mpitap-recorder SKIP_BUILD_RPATH ON)

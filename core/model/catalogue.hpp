@@ -184,6 +184,8 @@ struct CallInfo {
     [[nodiscard]] constexpr bool is_ordered_on_comm() const {
         return between(Kind::barrier, Kind::file_open) && !is_persistent();
     }
+    /// Starts, finalizes or aborts MPI.
+    [[nodiscard]] constexpr bool is_lifecycle() const { return between(Kind::init, Kind::abort); }
     /// Waits, tests, starts, cancels or otherwise acts on existing requests.
     [[nodiscard]] constexpr bool acts_on_requests() const {
         return between(Kind::wait, Kind::request_free);

@@ -5,7 +5,7 @@
 
 #include "core/model/catalogue.hpp"
 
-namespace mpitap::families {
+namespace mpitap::backend {
 
 /// A call's kind and the roles of its arguments: one line of calls.def, less the name. Functions
 /// that agree in this and in their signature share a wrapper.
@@ -55,4 +55,4 @@ template <Role role, Role... others, typename Arguments>
     }
 }
 
-}  // namespace mpitap::families
+}  // namespace mpitap::backend

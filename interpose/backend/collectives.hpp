@@ -4,7 +4,7 @@
 
 #include "interpose/backend/operation.hpp"
 
-namespace mpitap::families::MPITAP_FAMILY {
+namespace mpitap::backend::MPITAP_FAMILY {
 
 /// A collective's bytes are what this rank's significant buffers hold, its own block included and
 /// MPI_IN_PLACE counted as if not in place. The other arguments may be junk, and are never read.
@@ -13,7 +13,7 @@ class Collective : public Operation<Arguments> {
     MPITAP_OPERATION;
 
     MPITAP_HOT void describe(Record& head) {
-        const Place* place = this->object();
+        const CommInfo* place = this->object();
         head.comm = Base::id_of(place);
         if constexpr (call.has(role::op)) {
             head.op = op_of(get<role::op>(arguments_));
@@ -33,7 +33,7 @@ class Collective : public Operation<Arguments> {
     MPITAP_HOT void complete(Record& head, int result) {
         if constexpr (call.is_persistent()) {
             if (result == MPI_SUCCESS) {
-                head.tag = ledger.objects.count_persistent_collective(head.comm);
+                head.tag = handles::shared.comms.count_persistent_collective(head.comm);
             }
         }
     }
@@ -44,7 +44,7 @@ private:
         std::int64_t received;
     };
 
-    MPITAP_HOT Flow flow_at(const Place& place, std::int32_t root) {
+    MPITAP_HOT Flow flow_at(const CommInfo& place, std::int32_t root) {
         constexpr Kind kind = call.kind;
         // In an inter-communicator the root only collects or hands out, and its group idles.
         const bool is_root = place.is_inter() ? root == own_root : root == place.rank;
@@ -84,11 +84,11 @@ private:
     }
 
     /// The buffers have a block for MPI_PROC_NULL too, but nothing moves there.
-    MPITAP_HOT Flow flow_at_border(const Shape& shape) {
+    MPITAP_HOT Flow flow_at_border(const CommLayout& layout) {
         constexpr int most_sent = call.kind == Kind::neighbor_gather ? 1 : INT_MAX;
         return {
-            bytes_with(shape.destinations, most_sent, [&](int block) { return sent(block, 1); }),
-            bytes_with(shape.sources, INT_MAX, [&](int block) { return received(block, 1); })};
+            bytes_with(layout.destinations, most_sent, [&](int block) { return sent(block, 1); }),
+            bytes_with(layout.sources, INT_MAX, [&](int block) { return received(block, 1); })};
     }
 
     template <typename BytesOfBlock>
@@ -107,13 +107,13 @@ private:
         return total;
     }
 
-    MPITAP_HOT std::int64_t own_block_sent(const Place& place) {
+    MPITAP_HOT std::int64_t own_block_sent(const CommInfo& place) {
         return get<role::send_buffer>(arguments_) == MPI_IN_PLACE
                    ? in_place(place, [&] { return received(place.rank, 1); })
                    : sent(0, 1);
     }
 
-    MPITAP_HOT std::int64_t own_block_received(const Place& place) {
+    MPITAP_HOT std::int64_t own_block_received(const CommInfo& place) {
         return get<role::receive_buffer>(arguments_) == MPI_IN_PLACE
                    ? in_place(place, [&] { return sent(place.rank, 1); })
                    : received(0, 1);
@@ -121,7 +121,7 @@ private:
 
     /// Where MPI_IN_PLACE is not allowed, the other side's arguments need not be valid.
     template <typename OtherSide>
-    MPITAP_HOT std::int64_t in_place(const Place& place, OtherSide other_side) {
+    MPITAP_HOT std::int64_t in_place(const CommInfo& place, OtherSide other_side) {
         bool is_allowed = !place.is_inter();
         if constexpr (call.has(role::root)) {
             is_allowed = is_allowed && get<role::root>(arguments_) == place.rank;
@@ -171,4 +171,4 @@ private:
     }
 };
 
-}  // namespace mpitap::families::MPITAP_FAMILY
+}  // namespace mpitap::backend::MPITAP_FAMILY

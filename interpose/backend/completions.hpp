@@ -1,12 +1,12 @@
-// The calls that start, complete or mention requests.
+// The calls that start, complete or otherwise use requests.
 #pragma once
 
 #include <span>
 
-#include "interpose/backend/claims.hpp"
+#include "interpose/backend/awaited_requests.hpp"
 #include "interpose/backend/request_statuses.hpp"
 
-namespace mpitap::families::MPITAP_FAMILY {
+namespace mpitap::backend::MPITAP_FAMILY {
 
 /// The call's request variables; none if MPI is going to refuse them.
 template <typename Arguments>
@@ -30,7 +30,7 @@ class Completion : public Operation<Arguments> {
         if constexpr (call.has(role::statuses)) {
             MPI_Status*& statuses = get<role::statuses>(arguments_);
             if (statuses == MPI_STATUSES_IGNORE && !variables_.empty()) {
-                std::vector<std::uint64_t>& space = entry_.lane().statuses;
+                std::vector<std::uint64_t>& space = scope_.context().statuses;
                 space.resize(std::max(
                     space.size(), variables_.size() * sizeof(MPI_Status) / sizeof space[0] + 1));
                 statuses = own_statuses();
@@ -38,10 +38,10 @@ class Completion : public Operation<Arguments> {
         }
         // Without other threads, a poll that keeps failing need not look its requests up.
         if (is_poll && SpinLock::needed.load(std::memory_order_relaxed)) {
-            claims_.take(variables_, handles_);
-            std::vector<std::uint64_t>& numbers = entry_.lane().numbers;
+            awaited_.take(variables_, handles_);
+            std::vector<std::uint64_t>& numbers = scope_.context().numbers;
             numbers.clear();
-            for (const Request* request : claims_.requests()) {
+            for (const Request* request : awaited_.requests()) {
                 numbers.push_back(request != nullptr ? request->posting.request : no_request);
             }
             key_ = {reinterpret_cast<const char*>(numbers.data()),
@@ -52,13 +52,13 @@ class Completion : public Operation<Arguments> {
     [[nodiscard]] std::size_t parts() const { return variables_.size(); }
 
     MPITAP_HOT void describe(Record& /*head*/) {
-        if (!claims_.are_taken()) {
-            claims_.take(variables_, handles_);
+        if (!awaited_.are_taken()) {
+            awaited_.take(variables_, handles_);
         }
         bool any_failed = false;
-        for (const Request* request : claims_.requests()) {
+        for (const Request* request : awaited_.requests()) {
             if (request != nullptr) {
-                entry_.template add_part<Part::awaited>().request = request->posting.request;
+                scope_.template add_part<Part::awaited>().request = request->posting.request;
                 if constexpr (must_keep_ignoring) {
                     if (has_failed(request->handle)) [[unlikely]] {
                         any_failed = true;
@@ -68,14 +68,14 @@ class Completion : public Operation<Arguments> {
         }
         if constexpr (must_keep_ignoring) {
             if (any_failed && get<role::statuses>(arguments_) == own_statuses()) [[unlikely]] {
-                read_statuses(claims_.requests(), own_statuses());
+                read_statuses(awaited_.requests(), own_statuses());
                 get<role::statuses>(arguments_) = MPI_STATUSES_IGNORE;
             }
         }
     }
 
     MPITAP_HOT void complete(Record& /*head*/, int result) {
-        entry_.clear_parts();
+        scope_.clear_parts();
         bool errors_in_statuses = result != MPI_SUCCESS && class_of(result) == MPI_ERR_IN_STATUS;
         if constexpr (must_keep_ignoring) {
             if (get<role::statuses>(arguments_) == MPI_STATUSES_IGNORE) [[unlikely]] {
@@ -89,13 +89,13 @@ class Completion : public Operation<Arguments> {
             }
         } else if (took_message(result)) {
             if constexpr (call.has(role::index)) {
-                claims_.complete(*get<role::index>(arguments_), get<role::status>(arguments_));
+                awaited_.complete(*get<role::index>(arguments_), get<role::status>(arguments_));
             } else {
-                claims_.complete(0, get<role::status>(arguments_));
+                awaited_.complete(0, get<role::status>(arguments_));
             }
         }
         if (result != MPI_SUCCESS) {
-            claims_.complete_freed();
+            awaited_.complete_freed();
         }
     }
 
@@ -113,7 +113,7 @@ private:
                                                call.has(role::statuses) && !call.completes_any();
 
     MPITAP_HOT MPI_Status* own_statuses() {
-        return reinterpret_cast<MPI_Status*>(entry_.lane().statuses.data());
+        return reinterpret_cast<MPI_Status*>(scope_.context().statuses.data());
     }
 
     [[gnu::cold]] static void read_statuses(std::span<Request* const> requests, MPI_Status* into) {
@@ -135,10 +135,10 @@ private:
                 position = get<role::indices>(arguments_)[place];
             }
             if (error == MPI_SUCCESS) {
-                claims_.complete(position, &status);
+                awaited_.complete(position, &status);
             } else if (class_of(error) != MPI_ERR_PENDING) {
-                claims_.complete(position, took_message(error) ? &status : nullptr,
-                                 failure_of(error));
+                awaited_.complete(position, took_message(error) ? &status : nullptr,
+                                  failure_of(error));
             }
         }
     }
@@ -146,7 +146,7 @@ private:
     std::span<MPI_Request> variables_ = variables_of(arguments_);
     const MPI_Request* handles_ = variables_.data();
     std::string_view key_{reinterpret_cast<const char*>(handles_), variables_.size_bytes()};
-    Claims claims_{entry_};
+    AwaitedRequests awaited_{scope_};
 };
 
 template <typename Arguments>
@@ -156,38 +156,39 @@ class Start : public Operation<Arguments> {
     [[nodiscard]] std::size_t parts() const { return variables_.size(); }
 
     MPITAP_HOT void describe(Record& /*head*/) {
-        std::vector<Handle>& handles = entry_.lane().numbers;
+        std::vector<Handle>& handles = scope_.context().numbers;
         handles.clear();
         for (MPI_Request variable : variables_) {
-            if (const Persistent* known = find(handles.emplace_back(handle_of(variable)))) {
-                entry_.add_part(known->started).request = entry_.thread().ledger.new_request();
+            if (const handles::Persistent* known =
+                    find(handles.emplace_back(handle_of(variable)))) {
+                scope_.add_part(known->started).request = scope_.thread().handles.new_request();
             }
         }
     }
 
     MPITAP_HOT void complete(Record& head, int result) {
         if (result != MPI_SUCCESS) {
-            entry_.clear_parts();
+            scope_.clear_parts();
             return;
         }
         const Record* started = &head;
         for (std::size_t position = 0; position < variables_.size(); ++position) {
-            const Handle before = entry_.lane().numbers[position];
+            const Handle before = scope_.context().numbers[position];
             const Handle after = handle_of(variables_[position]);
-            if (const Persistent* known = find(before)) {
-                open_request(entry_, after, &variables_[position], (++started)->request,
-                             [known] { return known->posting; });
+            if (const handles::Persistent* known = find(before)) {
+                recorder::open_request(scope_, after, &variables_[position], (++started)->request,
+                                       [known] { return known->posting; });
                 if (after != before) {  // Open MPI replaces a buffered send that is still in use
-                    ledger.persistent.set(after, *known);
-                    ledger.persistent.take(before);
+                    handles::shared.persistent.set(after, *known);
+                    handles::shared.persistent.take(before);
                 }
             }
         }
     }
 
 private:
-    const Persistent* find(Handle handle) {
-        return ledger.persistent.find(handle, entry_.thread().ledger.persistent);
+    const handles::Persistent* find(Handle handle) {
+        return handles::shared.persistent.find(handle, scope_.thread().handles.persistent);
     }
 
     std::span<MPI_Request> variables_ = variables_of(arguments_);
@@ -195,7 +196,7 @@ private:
 
 /// Cancel, and the calls that take a request by value. Another thread may be waiting for it.
 template <typename Arguments>
-class Mention : public Operation<Arguments> {
+class RequestUse : public Operation<Arguments> {
     MPITAP_OPERATION;
 
     [[nodiscard]] std::size_t parts() const { return 1; }
@@ -208,13 +209,14 @@ class Mention : public Operation<Arguments> {
             variable = get<role::requests>(arguments_);
         }
         const std::uint64_t request =
-            variable == nullptr ? no_request
-                                : find_in_any_table(entry_.thread(), [&](RequestTable& table) {
-                                      return table.mention(handle_of(*variable), variable,
-                                                           call.kind == Kind::cancel);
-                                  });
+            variable == nullptr
+                ? no_request
+                : recorder::find_in_any_table(scope_.thread(), [&](RequestTable& table) {
+                      return table.number_of(handle_of(*variable), variable,
+                                             call.kind == Kind::cancel);
+                  });
         if (request != no_request) {
-            subject_ = &entry_.add_part(
+            subject_ = &scope_.add_part(
                 {.request = request, .part = Base::is_poll ? Part::awaited : Part::subject});
         }
     }
@@ -237,11 +239,11 @@ class RequestFree : public Operation<Arguments> {
 
     MPITAP_HOT void describe(Record& /*head*/) {
         const std::span<MPI_Request> variables = variables_of(arguments_);
-        claims_.take(variables, variables.data());
-        for (const Request* request : claims_.requests()) {
-            ledger.persistent.take(handle_of(variables[0]));
+        awaited_.take(variables, variables.data());
+        for (const Request* request : awaited_.requests()) {
+            handles::shared.persistent.take(handle_of(variables[0]));
             if (request != nullptr) {
-                entry_.template add_part<Part::subject>().request = request->posting.request;
+                scope_.template add_part<Part::subject>().request = request->posting.request;
                 is_active_ = true;
             }
         }
@@ -249,14 +251,14 @@ class RequestFree : public Operation<Arguments> {
 
     MPITAP_HOT void complete(Record& /*head*/, int result) {
         if (result == MPI_SUCCESS && is_active_) {
-            claims_.end(
-                0, {.request = claims_.requests()[0]->posting.request, .part = Part::completed});
+            awaited_.end(
+                0, {.request = awaited_.requests()[0]->posting.request, .part = Part::completed});
         }
     }
 
 private:
-    Claims claims_{entry_};
+    AwaitedRequests awaited_{scope_};
     bool is_active_ = false;
 };
 
-}  // namespace mpitap::families::MPITAP_FAMILY
+}  // namespace mpitap::backend::MPITAP_FAMILY

@@ -11,7 +11,9 @@
 #include "interpose/recorder/annotations.hpp"
 #include "interpose/recorder/recorder.hpp"
 
-namespace mpitap::families {
+namespace mpitap::backend {
+
+using recorder::Recorder;
 namespace {
 
 /// The library that defines PMPI_Init, or null.
@@ -19,7 +21,7 @@ void* mpi_library() {
     static void* const library = [] {
         Dl_info found{};
         void* init = mpitap_find_next("PMPI_Init");
-        recorder().sites().set_mpi_library(init);
+        Recorder::instance().sites().set_mpi_library(init);
         return dladdr(init, &found) != 0 ? dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
                                          : nullptr;
     }();
@@ -59,17 +61,18 @@ Wrappers choose_back_end() {
 }
 
 bool is_wanted(const CallInfo& call) {
-    if (call.kind >= Kind::init && call.kind <= Kind::control) {
+    if (call.is_lifecycle() || call.kind == Kind::control) {
         return true;
     }
     // A local call that has roles tells us about a handle.
-    return recorder().wants_calls() && (call.kind != Kind::local || call.role_mask != 0 ||
-                                        recorder().settings().level == Level::all);
+    return Recorder::instance().wants_calls() &&
+           (call.kind != Kind::local || call.role_mask != 0 ||
+            Recorder::instance().settings().level == Level::all);
 }
 
 void* wrapper_for(Call call, void* next) {
     void* wrapper = nullptr;
-    shielded([&] {
+    recorder::shielded([&] {
         static const Wrappers wrappers = [] {
             if (mpi_library() != nullptr) {
                 withdraw_absent_functions();
@@ -79,15 +82,15 @@ void* wrapper_for(Call call, void* next) {
         if (wrappers == nullptr && info(call).kind == Kind::init) {
             const std::string name =
                 library_version().empty() ? "" : " (" + library_version() + ")";
-            recorder().complain("family", "this build has no back end for the program's MPI" +
-                                              name + "; the job runs untraced");
+            Recorder::instance().warn("family", "this build has no back end for the program's MPI" +
+                                                    name + "; the job runs untraced");
         } else if (wrappers != nullptr && is_wanted(info(call)) &&
                    (wrapper = wrappers(call)) == nullptr) {
-            recorder().note_trouble(
+            Recorder::instance().note_trouble(
                 "calls of " + std::string(info(call).name) +
                 " are not recorded, because mpitap was built with an mpi.h that lacks it");
         }
-        recorder().sites().add_next(next);
+        Recorder::instance().sites().add_next(next);
     });
     return wrapper;
 }
@@ -95,12 +98,13 @@ void* wrapper_for(Call call, void* next) {
 }  // namespace
 
 void* find_function(const char* name) {
-    const SavedErrorState saved;
-    return mpi_library() != nullptr ? without_redirection(dlsym(mpi_library(), name)) : nullptr;
+    const front::SavedErrorState saved;
+    return mpi_library() != nullptr ? front::without_redirection(dlsym(mpi_library(), name))
+                                    : nullptr;
 }
 
 void* find_variable(const char* name) {
-    const SavedErrorState saved;
+    const front::SavedErrorState saved;
     void* global = dlsym(RTLD_DEFAULT, name);
     return global != nullptr ? global : find_function(name);
 }
@@ -122,8 +126,9 @@ const std::string& library_version() {
     return version;
 }
 
-}  // namespace mpitap::families
+}  // namespace mpitap::backend
 
-extern "C" [[gnu::visibility("default")]] const mpitap::RecorderInterface mpitap_recorder{
-    mpitap::families::wrapper_for, mpitap::annotate, [] { mpitap::recorder().library_unloaded(); },
-    mpitap::abandon_calls_below};
+extern "C" [[gnu::visibility("default")]] const mpitap::front::RecorderInterface mpitap_recorder{
+    mpitap::backend::wrapper_for, mpitap::recorder::annotate,
+    [] { mpitap::recorder::Recorder::instance().library_unloaded(); },
+    mpitap::recorder::abandon_calls_below};

@@ -5,7 +5,7 @@
 
 #include "core/model/catalogue.hpp"
 
-namespace mpitap::families {
+namespace mpitap::backend {
 
 /// Gives the wrapper for a call, or null if the family's header lacks it.
 using Wrappers = void* (*)(Call call);
@@ -28,4 +28,4 @@ void* find_variable(const char* name);
 /// The first line of what MPI_Get_library_version says.
 const std::string& library_version();
 
-}  // namespace mpitap::families
+}  // namespace mpitap::backend

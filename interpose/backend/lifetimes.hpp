@@ -4,7 +4,7 @@
 #include "interpose/backend/operation.hpp"
 #include "interpose/recorder/pause.hpp"
 
-namespace mpitap::families::MPITAP_FAMILY {
+namespace mpitap::backend::MPITAP_FAMILY {
 
 inline std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
@@ -20,7 +20,7 @@ std::optional<MPI_Session> session_of(Arguments& arguments) {
 
 /// Init, Finalize, Abort and Pcontrol.
 template <typename Arguments>
-class Milestone : public Operation<Arguments> {
+class Lifecycle : public Operation<Arguments> {
     MPITAP_OPERATION;
 
     void describe(Record& head) {
@@ -45,18 +45,18 @@ class Creation : public Operation<Arguments> {
 
     void describe(Record& head) {
         Base::describe(head);
-        if (call.creates_from_parent() && !lineage_.is_counted) {
-            lineage_ = ledger.objects.count_creation(head.comm);
+        if (call.creates_from_parent() && !origin_.is_counted) {
+            origin_ = handles::shared.comms.count_creation(head.comm);
         }
     }
 
     void complete(Record& head, int result) {
         if (result != MPI_SUCCESS) {
-            ledger.objects.uncount_creation(lineage_.parent);
+            handles::shared.comms.uncount_creation(origin_.parent);
             if constexpr (call.kind == Kind::file_open) {
-                entry_.make_room_for_parts(1);
-                entry_.add_part(
-                    {.comm = ledger.objects.define_path(name()), .part = Part::created});
+                scope_.make_room_for_parts(1);
+                scope_.add_part(
+                    {.comm = handles::shared.comms.define_path(name()), .part = Part::created});
             }
             return;
         }
@@ -66,26 +66,26 @@ class Creation : public Operation<Arguments> {
                 return;
             }
         }
-        Shape shape;
+        CommLayout layout;
         if constexpr (call.kind == Kind::comm_create || call.kind == Kind::comm_join) {
-            shape = shape_of(created);
+            layout = layout_of(created);
         } else {
             // A non-blocking duplicate may not be asked yet.
-            shape = ledger.objects.shape_of(head.comm);
+            layout = handles::shared.comms.layout_of(head.comm);
         }
         if constexpr (kind != CommKind::communicator) {
-            shape.sources = shape.destinations = {};
+            layout.sources = layout.destinations = {};
         }
         if constexpr (call.kind == Kind::comm_join) {
             // The two sides of an inter-communicator have different parents.
-            lineage_ = ledger.objects.joint_lineage(shape.remote.empty() ? head.comm : no_comm,
-                                                    joint_tag());
+            origin_ = handles::shared.comms.joint_origin(
+                layout.remote.empty() ? head.comm : no_comm, joint_tag());
         }
-        add_parts(ledger.objects
-                      .define(kind, handle_of(created), lineage_, shape,
+        add_parts(handles::shared.comms
+                      .define(kind, handle_of(created), origin_, layout,
                               kind == CommKind::file ? name() : "")
                       .id,
-                  shape);
+                  layout);
     }
 
 private:
@@ -107,18 +107,18 @@ private:
         return name();
     }
 
-    void add_parts(std::uint32_t id, const Shape& shape) {
-        entry_.make_room_for_parts(1 + shape.sources.size() + shape.destinations.size());
-        entry_.add_part({.comm = id, .part = Part::created});
-        for (const std::int32_t source : shape.sources) {
-            entry_.add_part({.peer = source, .comm = id, .part = Part::partner_in});
+    void add_parts(std::uint32_t id, const CommLayout& layout) {
+        scope_.make_room_for_parts(1 + layout.sources.size() + layout.destinations.size());
+        scope_.add_part({.comm = id, .part = Part::created});
+        for (const std::int32_t source : layout.sources) {
+            scope_.add_part({.peer = source, .comm = id, .part = Part::partner_in});
         }
-        for (const std::int32_t destination : shape.destinations) {
-            entry_.add_part({.peer = destination, .comm = id, .part = Part::partner_out});
+        for (const std::int32_t destination : layout.destinations) {
+            scope_.add_part({.peer = destination, .comm = id, .part = Part::partner_out});
         }
     }
 
-    Lineage lineage_;
+    handles::CommOrigin origin_;
 };
 
 template <typename Arguments>
@@ -129,14 +129,14 @@ class Free : public Operation<Arguments> {
         if (const auto* variable =
                 first_of<role::freed_comm, role::freed_window, role::freed_file>(arguments_)) {
             handle_ = handle_of(*variable);
-            head.comm = Base::id_of(lookup_.place(kind, handle_));
+            head.comm = Base::id_of(lookup_.find(kind, handle_));
         }
     }
 
     /// Only now, as the program's callbacks may use it while it is being freed.
     void complete(Record& head, int result) {
         if (result == MPI_SUCCESS) {
-            ledger.objects.forget(kind, handle_, head.comm);
+            handles::shared.comms.forget(kind, handle_, head.comm);
         }
     }
 
@@ -154,8 +154,9 @@ class FileDelete : public Operation<Arguments> {
     [[nodiscard]] std::size_t parts() const { return 1; }
 
     void describe(Record& /*head*/) {
-        entry_.add_part({.comm = ledger.objects.define_path(text_of(get<role::name>(arguments_))),
-                         .part = Part::created});
+        scope_.add_part(
+            {.comm = handles::shared.comms.define_path(text_of(get<role::name>(arguments_))),
+             .part = Part::created});
     }
 };
 
@@ -164,8 +165,7 @@ template <typename Arguments>
 class SideEffects {
 public:
     static constexpr CallInfo call = Arguments::call;
-    static constexpr bool exist = call.kind == Kind::init || call.kind == Kind::finalize ||
-                                  call.kind == Kind::abort || call.kind == Kind::control ||
+    static constexpr bool exist = call.is_lifecycle() || call.kind == Kind::control ||
                                   (call.kind == Kind::local && call.role_mask != 0);
 
     SideEffects(Arguments& arguments, const void* return_address)
@@ -174,31 +174,31 @@ public:
     void before() {
         if constexpr (call.has(role::freed_type)) {
             if (const MPI_Datatype* type = get<role::freed_type>(arguments_)) {
-                ledger.type_sizes.take(handle_of(*type));
+                handles::shared.type_sizes.take(handle_of(*type));
             }
         } else if constexpr (call.kind == Kind::finalize) {
             session_ = session_of(arguments_);
         } else if constexpr (call.kind == Kind::abort) {
-            recorder().say_termination({Ending::aborted, get<role::code>(arguments_)});
+            Recorder::instance().note_termination({Ending::aborted, get<role::code>(arguments_)});
         } else if constexpr (call.kind == Kind::init) {
-            recorder().prepare_to_join();
+            Recorder::instance().prepare_to_join();
         }
     }
 
     void after_success() {
         if constexpr (call.kind == Kind::init) {
-            change_pause(PauseRequest::announce, return_address_);
+            recorder::change_pause(recorder::PauseRequest::announce, return_address_);
         } else if constexpr (call.kind == Kind::finalize) {
             note_finish(session_);
         } else if constexpr (call.kind == Kind::control) {
-            control(get<role::code>(arguments_), return_address_);
+            recorder::control(get<role::code>(arguments_), return_address_);
         } else if constexpr (call.has(role::committed_type)) {
             learn_type(*get<role::committed_type>(arguments_));
         } else if constexpr (call.has(role::name)) {
-            if (Thread* thread = recorder().attach()) {
-                if (const Place* place =
-                        Lookup(thread->ledger).place(get<role::comm>(arguments_))) {
-                    ledger.objects.rename(place->id, text_of(get<role::name>(arguments_)));
+            if (recorder::Thread* thread = Recorder::instance().attach()) {
+                if (const CommInfo* place =
+                        Lookup(thread->handles).find(get<role::comm>(arguments_))) {
+                    handles::shared.comms.rename(place->id, text_of(get<role::name>(arguments_)));
                 }
             }
         }
@@ -210,4 +210,4 @@ private:
     std::optional<MPI_Session> session_;
 };
 
-}  // namespace mpitap::families::MPITAP_FAMILY
+}  // namespace mpitap::backend::MPITAP_FAMILY

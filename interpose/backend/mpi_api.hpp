@@ -11,7 +11,7 @@
 #include "core/model/record.hpp"
 #include "interpose/backend/families.hpp"
 
-namespace mpitap::families {
+namespace mpitap::backend {
 
 // Hidden by mpi.h's declaration, for each function that it has.
 struct Undeclared {};
@@ -177,4 +177,4 @@ inline void read_status(const MPI_Status& status, Record& into) {
 }
 
 }  // namespace MPITAP_FAMILY
-}  // namespace mpitap::families
+}  // namespace mpitap::backend

@@ -2,9 +2,17 @@
 
 #include "interpose/backend/arguments.hpp"
 #include "interpose/backend/queries.hpp"
-#include "interpose/ledger/operations.hpp"
+#include "interpose/recorder/open_requests.hpp"
 
-namespace mpitap::families::MPITAP_FAMILY {
+namespace mpitap::backend::MPITAP_FAMILY {
+
+using buffer::SpinLock;
+using handles::Delivery;
+using handles::Posting;
+using handles::Request;
+using handles::RequestTable;
+using recorder::CallScope;
+using recorder::shielded;
 
 namespace role = roles;
 
@@ -16,8 +24,8 @@ public:
     static constexpr CallInfo call = Arguments::call;
     static constexpr bool is_poll = call.has(role::flag);
 
-    Operation(Entry& entry, Arguments& arguments)
-        : entry_(entry), arguments_(arguments), lookup_(entry.thread().ledger) {}
+    Operation(CallScope& scope, Arguments& arguments)
+        : scope_(scope), arguments_(arguments), lookup_(scope.thread().handles) {}
 
     /// May change the arguments. A receive's status is wanted even if the program ignores it.
     MPITAP_HOT void set_up() {
@@ -60,23 +68,23 @@ public:
 
 protected:
     /// The communicator, window or file that the call is made on.
-    MPITAP_HOT const Place* object() {
+    MPITAP_HOT const CommInfo* object() {
         if constexpr (call.has(role::comm)) {
-            return lookup_.place(get<role::comm>(arguments_));
+            return lookup_.find(get<role::comm>(arguments_));
         } else if constexpr (call.has(role::window)) {
-            return lookup_.place(CommKind::window, handle_of(get<role::window>(arguments_)));
+            return lookup_.find(CommKind::window, handle_of(get<role::window>(arguments_)));
         } else if constexpr (call.has(role::file)) {
-            return lookup_.place(CommKind::file, handle_of(get<role::file>(arguments_)));
+            return lookup_.find(CommKind::file, handle_of(get<role::file>(arguments_)));
         } else {
             return nullptr;
         }
     }
 
-    static std::uint32_t id_of(const Place* place) {
+    static std::uint32_t id_of(const CommInfo* place) {
         return place != nullptr ? place->id : no_comm;
     }
 
-    Entry& entry_;
+    CallScope& scope_;
     Arguments& arguments_;
     Lookup lookup_;
 
@@ -89,7 +97,7 @@ private:
 protected:                             \
     using Base = Operation<Arguments>; \
     using Base::arguments_;            \
-    using Base::entry_;                \
+    using Base::scope_;                \
     using Base::lookup_;               \
                                        \
 public:                                \
@@ -101,4 +109,4 @@ inline bool took_message(int result) {
     return result == MPI_SUCCESS || class_of(result) == MPI_ERR_TRUNCATE;
 }
 
-}  // namespace mpitap::families::MPITAP_FAMILY
+}  // namespace mpitap::backend::MPITAP_FAMILY

@@ -5,9 +5,8 @@
 
 #include "interpose/backend/request_statuses.hpp"
 #include "interpose/backend/unseen_calls.hpp"
-#include "interpose/recorder/recorder.hpp"
 
-namespace mpitap::families::MPITAP_FAMILY {
+namespace mpitap::backend::MPITAP_FAMILY {
 namespace {
 
 /// Where the world's group can be had: from a session, or with none from MPI_COMM_WORLD.
@@ -36,7 +35,7 @@ private:
     MPI_Group handle_{};
 };
 
-void add_neighbours(MPI_Comm comm, Shape& shape) {
+void add_neighbours(MPI_Comm comm, CommLayout& layout) {
     int topology = MPI_UNDEFINED;
     int in = 0;
     int out = 0;
@@ -46,24 +45,24 @@ void add_neighbours(MPI_Comm comm, Shape& shape) {
         mpi->Cartdim_get(comm, &dimensions);
         for (int dimension = 0; dimension < dimensions; ++dimension) {
             mpi->Cart_shift(comm, dimension, 1, &in, &out);
-            shape.sources.insert(shape.sources.end(), {peer_of(in), peer_of(out)});
+            layout.sources.insert(layout.sources.end(), {peer_of(in), peer_of(out)});
         }
-        shape.destinations = shape.sources;
+        layout.destinations = layout.sources;
     } else if (topology == MPI_GRAPH) {
-        mpi->Graph_neighbors_count(comm, shape.rank, &in);
-        shape.sources.resize(in + 1);  // MPI refuses a null array, even an empty one
-        mpi->Graph_neighbors(comm, shape.rank, in, shape.sources.data());
-        shape.sources.pop_back();
-        shape.destinations = shape.sources;
+        mpi->Graph_neighbors_count(comm, layout.rank, &in);
+        layout.sources.resize(in + 1);  // MPI refuses a null array, even an empty one
+        mpi->Graph_neighbors(comm, layout.rank, in, layout.sources.data());
+        layout.sources.pop_back();
+        layout.destinations = layout.sources;
     } else if (topology == MPI_DIST_GRAPH) {
         int weighted = 0;
         mpi->Dist_graph_neighbors_count(comm, &in, &out, &weighted);
         std::vector<int> weights(std::max(in, out) + 1);
-        shape.sources.resize(in + 1);
-        shape.destinations.resize(out + 1);
-        mpi->Dist_graph_neighbors(comm, in, shape.sources.data(), weights.data(), out,
-                                  shape.destinations.data(), weights.data());
-        for (std::vector<std::int32_t>* ranks : {&shape.sources, &shape.destinations}) {
+        layout.sources.resize(in + 1);
+        layout.destinations.resize(out + 1);
+        mpi->Dist_graph_neighbors(comm, in, layout.sources.data(), weights.data(), out,
+                                  layout.destinations.data(), weights.data());
+        for (std::vector<std::int32_t>* ranks : {&layout.sources, &layout.destinations}) {
             ranks->pop_back();
             std::transform(ranks->begin(), ranks->end(), ranks->begin(), peer_of);
         }
@@ -113,8 +112,8 @@ void learn_common_types() {
 }  // namespace
 
 void note_start(std::optional<MPI_Session> session) {
-    const bool is_first =
-        (Lock(), ways_to_world.push_back(session), !recorder().writer().membership().confirmed);
+    const bool is_first = (Lock(), ways_to_world.push_back(session),
+                           !Recorder::instance().writer().membership().confirmed);
     Membership membership{.confirmed = true, .mpi_version = library_version()};
     {
         const Group world = Group::world();
@@ -125,13 +124,13 @@ void note_start(std::optional<MPI_Session> session) {
     if (!session) {
         mpi->Query_thread(&thread_level);
     }
-    recorder().join(membership, thread_level == MPI_THREAD_MULTIPLE);
+    Recorder::instance().join(membership, thread_level == MPI_THREAD_MULTIPLE);
     if (is_first) {
         const auto define = [](MPI_Comm comm, std::int32_t rank, RankList members,
                                const char* name) {
-            ledger.objects.define(CommKind::communicator, handle_of(comm),
-                                  {no_comm, hash_bytes(name), true},
-                                  {rank, std::move(members), {}, {}, {}});
+            handles::shared.comms.define(CommKind::communicator, handle_of(comm),
+                                         {no_comm, hash_bytes(name), true},
+                                         {rank, std::move(members), {}, {}, {}});
         };
         define(mpi->world, membership.rank, RankList::first(membership.world_size), "world");
         define(mpi->self, 0, RankList({&membership.rank, 1}), "self");
@@ -148,7 +147,7 @@ void note_finish(std::optional<MPI_Session> session) {
     const auto way = std::find(ways_to_world.begin(), ways_to_world.end(), session);
     if (way != ways_to_world.end()) {
         ways_to_world.erase(way);
-        recorder().leave();
+        Recorder::instance().leave();
     }
 }
 
@@ -165,38 +164,38 @@ RankList members_of(MPI_Group group) {
     return RankList(ranks);
 }
 
-Shape shape_of(MPI_Comm comm) {
-    Shape shape;
+CommLayout layout_of(MPI_Comm comm) {
+    CommLayout layout;
     int is_inter = 0;
-    mpi->Comm_rank(comm, &shape.rank);
+    mpi->Comm_rank(comm, &layout.rank);
     mpi->Comm_test_inter(comm, &is_inter);
-    shape.members = members_of(Group(mpi->Comm_group, comm));
+    layout.members = members_of(Group(mpi->Comm_group, comm));
     if (is_inter != 0) {
-        shape.remote = members_of(Group(mpi->Comm_remote_group, comm));
+        layout.remote = members_of(Group(mpi->Comm_remote_group, comm));
     } else {
-        add_neighbours(comm, shape);
+        add_neighbours(comm, layout);
     }
-    return shape;
+    return layout;
 }
 
 /// For a communicator that we did not see being made, such as a spawned job's parent.
-const Place* Lookup::learn_place(MPI_Comm comm, ThreadLedger& cache) {
+const CommInfo* Lookup::learn_comm(MPI_Comm comm, handles::ThreadHandles& cache) {
     if (comm != mpi->null_comm) {
-        ledger.objects.define(CommKind::communicator, handle_of(comm), {}, shape_of(comm));
+        handles::shared.comms.define(CommKind::communicator, handle_of(comm), {}, layout_of(comm));
     }
-    return ledger.objects.find(CommKind::communicator, handle_of(comm), cache.places);
+    return handles::shared.comms.find(CommKind::communicator, handle_of(comm), cache.comms);
 }
 
-const std::int64_t* Lookup::learn_size(MPI_Datatype type, ThreadLedger& cache) {
+const std::int64_t* Lookup::learn_size(MPI_Datatype type, handles::ThreadHandles& cache) {
     learn_type(type);
-    return ledger.type_sizes.find(handle_of(type), cache.type_sizes);
+    return handles::shared.type_sizes.find(handle_of(type), cache.type_sizes);
 }
 
 void learn_type(MPI_Datatype type) {
     MPI_Count size = absent;
     if (type != mpi->null_type && type != MPI_Datatype{} &&
         mpi->Type_size_x(type, &size) == MPI_SUCCESS) {
-        ledger.type_sizes.set(handle_of(type), size);
+        handles::shared.type_sizes.set(handle_of(type), size);
     }
 }
 
@@ -207,4 +206,4 @@ Failure failure_of(int code) {
                                 (known != classes.end() ? known - classes.begin() : 0));
 }
 
-}  // namespace mpitap::families::MPITAP_FAMILY
+}  // namespace mpitap::backend::MPITAP_FAMILY

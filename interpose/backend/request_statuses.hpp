@@ -6,10 +6,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "interpose/backend/mpi_api.hpp"
-#include "interpose/ledger/handle_table.hpp"
+#include "interpose/backend/queries.hpp"
 
-namespace mpitap::families::MPITAP_FAMILY {
+namespace mpitap::backend::MPITAP_FAMILY {
 
 #if defined(OPEN_MPI) && !defined(MPI_ABI_VERSION)
 
@@ -66,4 +65,4 @@ MPI_Status status_of(Handle request);
 
 #endif
 
-}  // namespace mpitap::families::MPITAP_FAMILY
+}  // namespace mpitap::backend::MPITAP_FAMILY

@@ -3,7 +3,7 @@
 
 #include "interpose/backend/operation.hpp"
 
-namespace mpitap::families::MPITAP_FAMILY {
+namespace mpitap::backend::MPITAP_FAMILY {
 
 /// The bytes of the call's one buffer, or of its sending one.
 template <typename Arguments>
@@ -32,7 +32,7 @@ MPITAP_HOT Posting posting_of_receive(const Record& receive, bool takes_message,
             .comm = receive.comm,
             .tag = receive.tag,
             .peer = receive.peer,
-            .yield = has_status && !is_empty ? Yield::status : Yield::as_posted,
+            .delivery = has_status && !is_empty ? Delivery::status : Delivery::as_posted,
             .takes_message = takes_message};
 }
 
@@ -55,7 +55,7 @@ template <typename Arguments>
 class SendReceive : public Send<Arguments> {
     using Base = Send<Arguments>;
     using Base::arguments_;
-    using Base::entry_;
+    using Base::scope_;
 
 public:
     using Base::Base;
@@ -64,7 +64,7 @@ public:
 
     MPITAP_HOT void describe(Record& head) {
         Base::describe(head);
-        Record& half = entry_.template add_part<Part::receive_half>();
+        Record& half = scope_.template add_part<Part::receive_half>();
         half.peer = peer_of(get<role::source>(arguments_));
         half.tag = tag_of(get<role::receive_tag>(arguments_));
         half.comm = head.comm;
@@ -101,8 +101,8 @@ class Receive : public Operation<Arguments> {
         }
         if constexpr (call.kind == Kind::matched_probe) {
             if (result == MPI_SUCCESS && head.peer != proc_null) {
-                ledger.messages.set(handle_of(*get<role::message>(arguments_)),
-                                    {head.comm, head.peer, head.tag});
+                handles::shared.messages.set(handle_of(*get<role::message>(arguments_)),
+                                             {head.comm, head.peer, head.tag});
             }
         }
     }
@@ -138,8 +138,8 @@ class MatchedReceive : public Operation<Arguments> {
         if (message != nullptr && *message == mpi->message_from_nobody) {
             head.peer = proc_null;
         } else if (message != nullptr) {
-            const Envelope envelope =
-                ledger.messages.take(handle_of(*message)).value_or(Envelope{});
+            const handles::Envelope envelope =
+                handles::shared.messages.take(handle_of(*message)).value_or(handles::Envelope{});
             head.comm = envelope.comm;
             head.peer = envelope.peer;
             head.tag = envelope.tag;
@@ -197,15 +197,15 @@ class GroupEpoch : public Operation<Arguments> {
         if (result != MPI_SUCCESS || head.comm == no_comm) {
             return;
         }
-        const RankList window = ledger.objects.shape_of(head.comm).members;
+        const RankList window = handles::shared.comms.layout_of(head.comm).members;
         const std::vector<std::int32_t> partners =
             members_of(get<role::group>(arguments_)).expanded();
         const Record partner{
             .comm = head.comm,
             .part = head.call == Call::Win_post ? Part::partner_in : Part::partner_out};
-        entry_.make_room_for_parts(partners.size());
+        scope_.make_room_for_parts(partners.size());
         for (const std::int32_t rank : partners) {
-            entry_.add_part(partner).peer = rank >= 0 ? window.position_of(rank) : unknown_peer;
+            scope_.add_part(partner).peer = rank >= 0 ? window.position_of(rank) : unknown_peer;
         }
     }
 };
@@ -232,9 +232,10 @@ class FileTransfer : public Operation<Arguments> {
     }
 
     [[nodiscard]] MPITAP_HOT Posting posting(const Record& head) const {
-        return {.comm = head.comm,
-                .yield = call.kind == Kind::file_read ? Yield::bytes_read : Yield::nothing};
+        return {
+            .comm = head.comm,
+            .delivery = call.kind == Kind::file_read ? Delivery::bytes_read : Delivery::nothing};
     }
 };
 
-}  // namespace mpitap::families::MPITAP_FAMILY
+}  // namespace mpitap::backend::MPITAP_FAMILY

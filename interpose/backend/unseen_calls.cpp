@@ -7,7 +7,9 @@
 #include "interpose/front/loaded_object.hpp"
 #include "interpose/recorder/recorder.hpp"
 
-namespace mpitap::families {
+namespace mpitap::backend {
+
+using recorder::Recorder;
 namespace {
 
 bool mentions(std::string_view text, std::initializer_list<std::string_view> words) {
@@ -26,16 +28,16 @@ bool is_unknown_communication(std::string_view name) {
 }  // namespace
 
 void note_unknown_functions() {
-    if (!recorder().wants_calls()) {
+    if (!Recorder::instance().wants_calls()) {
         return;
     }
     std::set<std::string> names;
-    each_object([&](const LoadedObject& object) {
+    front::each_object([&](const front::LoadedObject& object) {
         // Language bindings refer to every function, whether or not the program calls it.
         if (mentions(object.name, {"/libmpi", "/mpi4py/", "/mca_"})) {
             return;
         }
-        const Symbols symbols(object);
+        const front::Symbols symbols(object);
         symbols.each_import([&](std::string_view name) {
             if (is_unknown_communication(name)) {
                 names.emplace(name);
@@ -47,17 +49,18 @@ void note_unknown_functions() {
         list += (list.empty() ? "" : ", ") + name;
     }
     if (!list.empty()) {
-        recorder().note_trouble("the program refers to " + list +
-                                ", which mpitap does not know; any such calls are not recorded");
+        Recorder::instance().note_trouble(
+            "the program refers to " + list +
+            ", which mpitap does not know; any such calls are not recorded");
     }
 }
 
 void note_bypass() {
-    if (can_be_bypassed()) {
-        recorder().note_trouble(
+    if (front::can_be_bypassed()) {
+        Recorder::instance().note_trouble(
             "an MPI library could not be redirected, so any calls that reach it through its own "
             "handle or through RTLD_DEEPBIND are not recorded");
     }
 }
 
-}  // namespace mpitap::families
+}  // namespace mpitap::backend

@@ -1,7 +1,7 @@
 // Says in the trace where the program may reach MPI without passing through the tracer.
 #pragma once
 
-namespace mpitap::families {
+namespace mpitap::backend {
 
 /// Functions that the loaded objects refer to, that communicate, and that calls.def lacks.
 void note_unknown_functions();
@@ -9,4 +9,4 @@ void note_unknown_functions();
 /// An MPI library that could not be redirected.
 void note_bypass();
 
-}  // namespace mpitap::families
+}  // namespace mpitap::backend

@@ -1,6 +1,6 @@
 #include "interpose/backend/wrapper.hpp"
 
-namespace mpitap::families::MPITAP_FAMILY {
+namespace mpitap::backend::MPITAP_FAMILY {
 namespace {
 
 void* wrapper_of(Call call) {
@@ -25,4 +25,4 @@ Wrappers bind() {
     return wrapper_of;
 }
 
-}  // namespace mpitap::families::MPITAP_FAMILY
+}  // namespace mpitap::backend::MPITAP_FAMILY

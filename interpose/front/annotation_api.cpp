@@ -3,7 +3,7 @@
 
 #include "interpose/front/loaded_recorder.hpp"
 
-namespace mpitap {
+namespace mpitap::front {
 namespace {
 
 [[gnu::always_inline]] inline const char* annotate(Annotation what, const char* name,
@@ -50,4 +50,4 @@ void mpitap_resume() { annotate(Annotation::resume, "", 0); }
     decltype(&mpitap_fortran) for_fortran;
 } annotation_api{"mpitap1", annotate, mpitap_fortran};
 
-}  // namespace mpitap
+}  // namespace mpitap::front

@@ -8,11 +8,11 @@
 #define MPITAP_DIRECT_ENTRY_BYTES 16
 #define MPITAP_SLOT_BYTES 32
 
-// Offsets in ThreadNote.
-#define MPITAP_NOTE_SLOT 0
-#define MPITAP_NOTE_FORTRAN_SLOT 8
-#define MPITAP_NOTE_FORTRAN_RETURN 16
-#define MPITAP_NOTE_FORTRAN_STACK 24
+// Offsets in ThreadLocals.
+#define MPITAP_THREAD_SLOT 0
+#define MPITAP_THREAD_FORTRAN_SLOT 8
+#define MPITAP_THREAD_FORTRAN_RETURN 16
+#define MPITAP_THREAD_FORTRAN_STACK 24
 
 #ifndef __ASSEMBLER__
 
@@ -20,9 +20,11 @@
 
 #include "core/model/catalogue.hpp"
 
-namespace mpitap {
-
+namespace mpitap::recorder {
 struct Thread;
+}
+
+namespace mpitap::front {
 
 /// Filled in at the first call through its entry point.
 struct alignas(MPITAP_SLOT_BYTES) Slot {
@@ -32,22 +34,22 @@ struct alignas(MPITAP_SLOT_BYTES) Slot {
 };
 
 /// What the entry points leave for the wrapper that they jump to.
-struct ThreadNote {
+struct ThreadLocals {
     const Slot* slot;
     // The latest Fortran routine entered, which goes on to call a C entry point.
     const Slot* fortran_slot;
     const void* fortran_return;
     const void* fortran_stack;
 
-    Thread* thread;      // the recorder's own
-    bool inside_tracer;  // likewise
+    recorder::Thread* thread;  // the recorder's own
+    bool inside_tracer;        // likewise
 };
 
 static_assert(sizeof(Slot) == MPITAP_SLOT_BYTES && offsetof(Slot, target) == 0);
-static_assert(offsetof(ThreadNote, slot) == MPITAP_NOTE_SLOT &&
-              offsetof(ThreadNote, fortran_slot) == MPITAP_NOTE_FORTRAN_SLOT &&
-              offsetof(ThreadNote, fortran_return) == MPITAP_NOTE_FORTRAN_RETURN &&
-              offsetof(ThreadNote, fortran_stack) == MPITAP_NOTE_FORTRAN_STACK);
+static_assert(offsetof(ThreadLocals, slot) == MPITAP_THREAD_SLOT &&
+              offsetof(ThreadLocals, fortran_slot) == MPITAP_THREAD_FORTRAN_SLOT &&
+              offsetof(ThreadLocals, fortran_return) == MPITAP_THREAD_FORTRAN_RETURN &&
+              offsetof(ThreadLocals, fortran_stack) == MPITAP_THREAD_FORTRAN_STACK);
 
 /// mpitap.h and mpitap.f90 have these numbers too.
 enum class Annotation : int { region_begin, region_end, counter, parameter, pause, resume };
@@ -69,11 +71,11 @@ struct RecorderInterface {
 /// Whether an MPI library is loaded whose symbols could not be redirected.
 [[gnu::visibility("default")]] bool can_be_bypassed();
 
-}  // namespace mpitap
+}  // namespace mpitap::front
 
 extern "C" {
 [[gnu::visibility("default"),
-  gnu::tls_model("initial-exec")]] extern __thread mpitap::ThreadNote mpitap_note;
+  gnu::tls_model("initial-exec")]] extern __thread mpitap::front::ThreadLocals mpitap_thread;
 
 /// The definition of a symbol that ours hides, even in a library opened with RTLD_LOCAL; or null.
 [[gnu::visibility("default")]] void* mpitap_find_next(const char* name);

@@ -15,16 +15,16 @@
     .text
     .cfi_startproc
 enter_fortran:
-    mov mpitap_note@gottpoff(%rip), %r10
-    mov %r11, %fs:MPITAP_NOTE_FORTRAN_SLOT(%r10)
-    mov %rsp, %fs:MPITAP_NOTE_FORTRAN_STACK(%r10)
+    mov mpitap_thread@gottpoff(%rip), %r10
+    mov %r11, %fs:MPITAP_THREAD_FORTRAN_SLOT(%r10)
+    mov %rsp, %fs:MPITAP_THREAD_FORTRAN_STACK(%r10)
     mov (%rsp), %rax  // only C has variadic functions, which need it
-    mov %rax, %fs:MPITAP_NOTE_FORTRAN_RETURN(%r10)
+    mov %rax, %fs:MPITAP_THREAD_FORTRAN_RETURN(%r10)
 enter_c:
     cmpq $0, (%r11)
     je resolve
-    mov mpitap_note@gottpoff(%rip), %r10
-    mov %r11, %fs:MPITAP_NOTE_SLOT(%r10)
+    mov mpitap_thread@gottpoff(%rip), %r10
+    mov %r11, %fs:MPITAP_THREAD_SLOT(%r10)
     jmp *(%r11)
 
 resolve:  // no MPI function takes a floating-point argument, so only integers are saved
@@ -53,26 +53,26 @@ resolve:  // no MPI function takes a floating-point argument, so only integers a
     b \label
 .endm
 
-.macro load_note
+.macro load_locals
     mrs x9, tpidr_el0
-    adrp x10, :gottprel:mpitap_note
-    ldr x10, [x10, :gottprel_lo12:mpitap_note]
+    adrp x10, :gottprel:mpitap_thread
+    ldr x10, [x10, :gottprel_lo12:mpitap_thread]
     add x9, x9, x10
 .endm
 
     .text
     .cfi_startproc
 enter_fortran:
-    load_note
+    load_locals
     mov x10, sp
-    str x16, [x9, MPITAP_NOTE_FORTRAN_SLOT]
-    str x30, [x9, MPITAP_NOTE_FORTRAN_RETURN]
-    str x10, [x9, MPITAP_NOTE_FORTRAN_STACK]
+    str x16, [x9, MPITAP_THREAD_FORTRAN_SLOT]
+    str x30, [x9, MPITAP_THREAD_FORTRAN_RETURN]
+    str x10, [x9, MPITAP_THREAD_FORTRAN_STACK]
 enter_c:
     ldar x17, [x16]
     cbz x17, resolve
-    load_note
-    str x16, [x9, MPITAP_NOTE_SLOT]
+    load_locals
+    str x16, [x9, MPITAP_THREAD_SLOT]
     br x17
 
 resolve:  // no MPI function takes a floating-point argument, so only integers are saved

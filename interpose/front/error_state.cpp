@@ -7,7 +7,7 @@
 
 #include "interpose/front/loaded_object.hpp"
 
-namespace mpitap {
+namespace mpitap::front {
 namespace {
 
 [[gnu::tls_model("initial-exec")]] __thread void* no_message;
@@ -42,4 +42,4 @@ SavedErrorState::~SavedErrorState() {
     errno = errno_;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::front

@@ -2,7 +2,7 @@
 
 #include <cerrno>
 
-namespace mpitap {
+namespace mpitap::front {
 
 /// Hides the tracer's use of the dynamic loader. Every dl* function clears the pending message of
 /// dlerror() and frees one that was delivered, so the program's is set aside meanwhile.
@@ -18,4 +18,4 @@ private:
     void* message_ = nullptr;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::front

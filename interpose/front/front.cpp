@@ -11,7 +11,7 @@
 #include "interpose/front/redirection.hpp"
 #include "interpose/front/symbol_names.hpp"
 
-namespace mpitap {
+namespace mpitap::front {
 
 extern "C" {
 /// For each symbol, those of its exported and its direct entry point.
@@ -64,7 +64,7 @@ int answer_no(int* flag) {
 #pragma GCC visibility push(default)
 extern "C" {
 
-__thread ThreadNote mpitap_note;
+__thread ThreadLocals mpitap_thread;
 
 void* mpitap_find_next(const char* name) {
     const SavedErrorState saved;
@@ -109,4 +109,4 @@ extern "C" const Slot* mpitap_resolve(Slot* slot) {
     return slot;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::front

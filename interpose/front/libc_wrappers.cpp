@@ -10,7 +10,7 @@
 #include "interpose/front/loaded_object.hpp"
 #include "interpose/front/loaded_recorder.hpp"
 
-namespace mpitap {
+namespace mpitap::front {
 namespace {
 
 /// The definition that one of ours hides.
@@ -61,7 +61,7 @@ std::uintptr_t stack_pointer_in(const __jmp_buf_tag* buffer) {
 }
 
 [[noreturn]] void jump(NextJump& next, __jmp_buf_tag* buffer, int value) {
-    if (mpitap_note.thread != nullptr) {
+    if (mpitap_thread.thread != nullptr) {
         loaded_recorder()->jumping(reinterpret_cast<void*>(stack_pointer_in(buffer) ^ secret()));
     }
     next.get()(buffer, value);
@@ -91,4 +91,4 @@ void __longjmp_chk(std::jmp_buf buffer, int value) noexcept { jump(next_jumps[3]
 }
 #pragma GCC visibility pop
 
-}  // namespace mpitap
+}  // namespace mpitap::front

@@ -12,7 +12,7 @@
 #include <span>
 #include <string_view>
 
-namespace mpitap {
+namespace mpitap::front {
 
 inline std::uintptr_t address_of(const void* pointer) {
     return reinterpret_cast<std::uintptr_t>(pointer);
@@ -236,4 +236,4 @@ inline std::optional<LoadedObject> object_at(std::uintptr_t address) {
     return find_object([address](const LoadedObject& object) { return object.holds(address); });
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::front

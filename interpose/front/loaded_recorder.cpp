@@ -12,7 +12,7 @@
 
 #include "interpose/front/error_state.hpp"
 
-namespace mpitap {
+namespace mpitap::front {
 namespace {
 
 constexpr RecorderInterface no_recorder{
@@ -59,4 +59,4 @@ const RecorderInterface& load_recorder() {
 
 const RecorderInterface* loaded_recorder() { return loaded; }
 
-}  // namespace mpitap
+}  // namespace mpitap::front

@@ -2,7 +2,7 @@
 
 #include "interpose/front/contract.hpp"
 
-namespace mpitap {
+namespace mpitap::front {
 
 /// Loads the recorder library from beside the front, the first time. If that fails, every member
 /// does nothing.
@@ -11,4 +11,4 @@ const RecorderInterface& load_recorder();
 /// Null until then.
 const RecorderInterface* loaded_recorder();
 
-}  // namespace mpitap
+}  // namespace mpitap::front

@@ -10,7 +10,7 @@
 /// In entry_points.S.
 extern "C" const char mpitap_direct_entry_points[][MPITAP_DIRECT_ENTRY_BYTES];
 
-namespace mpitap {
+namespace mpitap::front {
 namespace {
 
 /// An MPI's libraries for C, `mpif.h` and `mpi_f08` define these, and tools do not.
@@ -103,17 +103,17 @@ void* without_redirection(void* address) {
 
 bool can_be_bypassed() { return has_bypass; }
 
-}  // namespace mpitap
-
 /// The start-up code of every object calls this, if it is defined, after the loader has bound the
 /// object and before its constructors run. Unlike a wrapper of dlopen, it changes no search path.
 extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
     const int saved_errno = errno;
-    const auto caller = mpitap::object_at(mpitap::address_of(__builtin_return_address(0)));
-    for (const char* mark : mpitap::marks) {
-        if (caller && mpitap::Symbols(*caller).find(mark) != nullptr) {
-            mpitap::redirect_library_with(mark);
+    const auto caller = object_at(address_of(__builtin_return_address(0)));
+    for (const char* mark : marks) {
+        if (caller && Symbols(*caller).find(mark) != nullptr) {
+            redirect_library_with(mark);
         }
     }
     errno = saved_errno;
 }
+
+}  // namespace mpitap::front

@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-namespace mpitap {
+namespace mpitap::front {
 
 /// Redirects the MPI libraries that are loaded and not yet redirected.
 void redirect_mpi_libraries();
@@ -13,4 +13,4 @@ void redirect_mpi_libraries();
 /// The library's own function for that redirected symbol.
 void* original_of_symbol(std::size_t symbol);
 
-}  // namespace mpitap
+}  // namespace mpitap::front

@@ -6,7 +6,7 @@
 
 #include "interpose/front/contract.hpp"
 
-namespace mpitap {
+namespace mpitap::front {
 
 inline constexpr std::size_t symbol_count = (call_count - first_mpi_call) * MPITAP_BINDINGS;
 
@@ -40,4 +40,4 @@ inline std::array<char, 64> name_of_symbol(std::size_t symbol) {
     return name;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::front

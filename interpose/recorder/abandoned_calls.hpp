@@ -3,10 +3,10 @@
 
 #include "interpose/recorder/thread.hpp"
 
-namespace mpitap {
+namespace mpitap::recorder {
 
-/// Ends the lane's open call now, and frees the lane.
-[[gnu::cold]] void abandon_call(Lane& lane) noexcept;
+/// Ends the context's open call now, and frees the context.
+[[gnu::cold]] void abandon_call(CallContext& context) noexcept;
 
 /// Before a longjmp: abandons this thread's calls that lie below that stack pointer.
 void abandon_calls_below(const void* target);
@@ -15,4 +15,4 @@ void abandon_calls_below(const void* target);
 /// not see, as with setcontext.
 void end_calls_left_unseen();
 
-}  // namespace mpitap
+}  // namespace mpitap::recorder

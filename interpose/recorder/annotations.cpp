@@ -3,10 +3,10 @@
 #include <unordered_map>
 
 #include "core/model/limits.hpp"
-#include "interpose/recorder/entry.hpp"
+#include "interpose/recorder/call_scope.hpp"
 #include "interpose/recorder/pause.hpp"
 
-namespace mpitap {
+namespace mpitap::recorder {
 namespace {
 
 using Name = std::pair<std::string_view, std::int32_t>;
@@ -26,19 +26,20 @@ Name define_name(std::string_view text) {
     auto known = names.find(std::string(text));
     if (known == names.end()) {
         if (names.empty()) {
-            Mapping::guard();  // regions may run for long before MPI_Init
+            buffer::Mapping::guard();  // regions may run for long before MPI_Init
         }
         if (names.size() + 1 >= limits::names) {
             text = "(other names)";
-            recorder().note_trouble("regions and counters have " + std::to_string(limits::names) +
-                                    " names or more; the later ones are all \"(other names)\"");
+            Recorder::instance().note_trouble(
+                "regions and counters have " + std::to_string(limits::names) +
+                " names or more; the later ones are all \"(other names)\"");
         }
         bool is_new = false;
         std::tie(known, is_new) = names.try_emplace(std::string(text), names.size());
         if (is_new) {
-            Definitions news;
-            news.names.push_back({static_cast<std::uint32_t>(known->second), known->first});
-            recorder().writer().define(std::move(news));
+            Definitions added;
+            added.names.push_back({static_cast<std::uint32_t>(known->second), known->first});
+            Recorder::instance().writer().define(std::move(added));
         }
     }
     return *known;
@@ -55,7 +56,7 @@ bool note_in_pause(Thread& thread, const Record& head) {
     if (head.call == Call::region_begin && thread.hidden_regions.size() < most_hidden) {
         thread.hidden_regions.push_back(head);
     } else if (head.call == Call::region_begin) {
-        recorder().note_trouble(
+        Recorder::instance().note_trouble(
             "more than " + std::to_string(most_hidden) +
             " regions were open in a pause; the beginnings of the rest are lost");
     } else if (head.call == Call::region_end) {
@@ -69,39 +70,41 @@ bool note_in_pause(Thread& thread, const Record& head) {
 
 }  // namespace
 
-const char* annotate(Annotation what, std::string_view name, double amount,
+const char* annotate(front::Annotation what, std::string_view name, double amount,
                      const void* return_address) {
     constexpr std::array calls{Call::region_begin, Call::region_end, Call::counter,
                                Call::parameter};
     const char* lasting_name = nullptr;
     shielded([&] {
-        if (what >= Annotation::pause) {
-            change_pause(what == Annotation::pause ? PauseRequest::hold : PauseRequest::release,
-                         return_address);
+        if (what == front::Annotation::pause || what == front::Annotation::resume) {
+            change_pause(
+                what == front::Annotation::pause ? PauseRequest::hold : PauseRequest::release,
+                return_address);
             return;
         }
-        Entry entry(calls[static_cast<std::size_t>(what)], return_address, Concern::annotation);
-        if (!entry) {
+        CallScope scope(calls[static_cast<std::size_t>(what)], return_address,
+                        Category::annotation);
+        if (!scope) {
             return;
         }
-        const auto [text, id] = intern(shortened(name), entry.thread());
+        const auto [text, id] = intern(shortened(name), scope.thread());
         lasting_name = text.data();
         const auto describe = [&, id = id ]() __attribute__((always_inline))->Record& {
-            Record& head = entry.prepare();
+            Record& head = scope.prepare();
             head.tag = id;
-            if (what >= Annotation::counter) {
+            if (what == front::Annotation::counter || what == front::Annotation::parameter) {
                 head.sent_bytes = __builtin_bit_cast(std::int64_t, amount);
             }
             return head;
         };
         const Record& head = describe();
-        if (entry.is_paused() && note_in_pause(entry.thread(), head)) {
-            entry.record_despite_pause();
+        if (scope.is_paused() && note_in_pause(scope.thread(), head)) {
+            scope.record_despite_pause();
             describe();
         }
-        entry.mark();
+        scope.mark();
     });
     return lasting_name;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::recorder

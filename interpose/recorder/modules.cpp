@@ -7,10 +7,10 @@
 #include <cstring>
 #include <filesystem>
 
+#include "interpose/buffer/identity.hpp"
 #include "interpose/front/loaded_object.hpp"
-#include "interpose/recorder/identity.hpp"
 
-namespace mpitap {
+namespace mpitap::recorder {
 namespace {
 
 std::string build_id_in(const char* notes, std::size_t bytes, std::size_t alignment) {
@@ -35,10 +35,11 @@ std::string build_id_in(const char* notes, std::size_t bytes, std::size_t alignm
 /// The loader's name may be relative to a directory that the program has since left.
 std::string mapped_path(const LoadedModule& module) {
     const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
-    const std::string link =
-        module.name.empty() ? "/proc/self/exe"
-                            : "/proc/self/map_files/" + hexadecimal(module.begin / page * page) +
-                                  "-" + hexadecimal((module.end + page - 1) / page * page);
+    const std::string link = module.name.empty()
+                                 ? "/proc/self/exe"
+                                 : "/proc/self/map_files/" +
+                                       buffer::hexadecimal(module.begin / page * page) + "-" +
+                                       buffer::hexadecimal((module.end + page - 1) / page * page);
     std::error_code failure;
     const std::string path = std::filesystem::read_symlink(link, failure);
     return failure ? std::filesystem::absolute(module.name, failure).string() : path;
@@ -58,7 +59,7 @@ ModuleDefinition LoadedModule::definition() const {
 
 std::optional<LoadedModule> module_at(std::uintptr_t address) {
     std::optional<LoadedModule> module;
-    find_object([&](const LoadedObject& object) {
+    front::find_object([&](const front::LoadedObject& object) {
         const Elf64_Phdr* code = object.segment_at(address);
         if (code == nullptr) {
             return false;
@@ -77,4 +78,4 @@ std::optional<LoadedModule> module_at(std::uintptr_t address) {
     return module;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::recorder

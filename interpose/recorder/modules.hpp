@@ -6,7 +6,7 @@
 
 #include "core/model/definitions.hpp"
 
-namespace mpitap {
+namespace mpitap::recorder {
 
 /// The executable or a shared library, as it is loaded now.
 struct LoadedModule {
@@ -26,4 +26,4 @@ struct LoadedModule {
 
 std::optional<LoadedModule> module_at(std::uintptr_t address);
 
-}  // namespace mpitap
+}  // namespace mpitap::recorder

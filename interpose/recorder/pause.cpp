@@ -1,12 +1,12 @@
 #include "interpose/recorder/pause.hpp"
 
-#include "interpose/recorder/entry.hpp"
+#include "interpose/recorder/call_scope.hpp"
 
-namespace mpitap {
+namespace mpitap::recorder {
 namespace {
 
 struct PauseState {
-    bool switched_on = !recorder().settings().start_paused;
+    bool switched_on = !Recorder::instance().settings().start_paused;
     std::uint64_t holds = 0;
     bool on_record = false;  // the trace shows the rank as paused
 
@@ -23,27 +23,27 @@ struct PauseState {
     }
 };
 
-void record(Entry& entry, const std::vector<Record>& parts) {
-    entry.prepare(parts.size());
+void record(CallScope& scope, const std::vector<Record>& parts) {
+    scope.prepare(parts.size());
     for (const Record& part : parts) {
-        entry.add_part(part);
+        scope.add_part(part);
     }
-    entry.mark();
+    scope.mark();
 }
 
 void collect_skipped(Thread& thread, std::vector<Record>& parts) {
-    thread.ledger.skipped.move_to(parts);
-    thread.ledger.requests.reveal_hidden_receives(parts);
+    thread.skipped.move_to(parts);
+    thread.handles.requests.reveal_hidden_receives(parts);
 }
 
 }  // namespace
 
 void change_pause(PauseRequest request, const void* return_address) {
-    Entry entry(Call::pause, return_address, Concern::milestone);
-    if (!entry || entry.thread().mode(Concern::annotation) == Mode::ignored) {
+    CallScope scope(Call::pause, return_address, Category::lifecycle);
+    if (!scope || scope.thread().mode(Category::annotation) == Mode::ignored) {
         return;
     }
-    Thread& own = entry.thread();
+    Thread& own = scope.thread();
     {
         const Lock lock;
         static PauseState state;
@@ -53,21 +53,21 @@ void change_pause(PauseRequest request, const void* return_address) {
         if (state.is_paused() != state.on_record) {
             state.on_record = state.is_paused();
             if (!state.is_paused()) {
-                entry.become(Call::resume);
-                for (Thread* thread = recorder().first_thread(); thread != nullptr;
+                scope.become(Call::resume);
+                for (Thread* thread = Recorder::instance().first_thread(); thread != nullptr;
                      thread = thread->next) {
                     collect_skipped(*thread, parts);
                 }
             }
-            record(entry, parts);
+            record(scope, parts);
         } else {
-            entry.leave();
+            scope.leave();
         }
         if (state.is_paused() != was_paused) {
-            recorder().set_paused(state.is_paused());
+            Recorder::instance().set_paused(state.is_paused());
         }
     }
-    if (recorder().attach() != nullptr) {
+    if (Recorder::instance().attach() != nullptr) {
         catch_up_after_pause(own, return_address);
     }
 }
@@ -77,15 +77,15 @@ void control(int level, const void* return_address) {
         change_pause(level == 0 ? PauseRequest::switch_off : PauseRequest::switch_on,
                      return_address);
     } else if (level == 2) {
-        if (const Entry entry(Call::flush, return_address, Concern::milestone); entry) {
+        if (const CallScope scope(Call::flush, return_address, Category::lifecycle); scope) {
             const Lock lock;
-            entry.lane().recording.flush();
+            scope.context().recording.flush();
         }
     }
 }
 
 void catch_up_after_pause(Thread& thread, const void* return_address) {
-    if (thread.mode(Concern::annotation) != Mode::recorded) {
+    if (thread.mode(Category::annotation) != Mode::recorded) {
         thread.was_paused = true;
         return;
     }
@@ -99,18 +99,18 @@ void catch_up_after_pause(Thread& thread, const void* return_address) {
         collect_skipped(*fibre, parts);
     }
     if (!parts.empty()) {
-        if (Entry entry(Call::resume, return_address, Concern::milestone); entry) {
-            record(entry, parts);
+        if (CallScope scope(Call::resume, return_address, Category::lifecycle); scope) {
+            record(scope, parts);
         }
     }
     for (const Record& region : std::exchange(thread.hidden_regions, {})) {
-        if (Entry entry(Call::region_begin, return_address, Concern::milestone); entry) {
-            Record& head = entry.prepare();
+        if (CallScope scope(Call::region_begin, return_address, Category::lifecycle); scope) {
+            Record& head = scope.prepare();
             head.tag = region.tag;
             head.site = region.site;
-            entry.mark();
+            scope.mark();
         }
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::recorder

@@ -4,7 +4,7 @@
 
 #include "interpose/recorder/thread.hpp"
 
-namespace mpitap {
+namespace mpitap::recorder {
 
 enum class PauseRequest : std::uint8_t {
     hold,     // mpitap_pause
@@ -22,4 +22,4 @@ void control(int level, const void* return_address);
 /// Records what this thread still knows from a pause that has ended.
 void catch_up_after_pause(Thread& thread, const void* return_address);
 
-}  // namespace mpitap
+}  // namespace mpitap::recorder

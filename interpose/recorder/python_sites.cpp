@@ -7,7 +7,7 @@
 
 #include "interpose/front/error_state.hpp"
 
-namespace mpitap {
+namespace mpitap::recorder {
 namespace {
 
 using Object = void*;
@@ -18,7 +18,7 @@ struct Python {
 
     template <typename Signature>
     Signature* find(const char* name) {
-        const SavedErrorState saved;
+        const front::SavedErrorState saved;
         void* address = dlsym(RTLD_DEFAULT, name);
         is_complete = is_complete && address != nullptr;
         return reinterpret_cast<Signature*>(address);
@@ -62,8 +62,8 @@ struct Python {
 struct Code {
     std::string file;
     std::string function;
-    bool is_ours = false;            // between the script and mpitap.region(), or an import
-    HandleMap<std::uint32_t> sites;  // by caller and line
+    bool is_ours = false;  // between the script and mpitap.region(), or an import
+    handles::HandleMap<std::uint32_t> sites;  // by caller and line
 };
 
 struct Line {
@@ -105,7 +105,7 @@ std::uint32_t site_of_stack(const Python& python, Object thread, Sites& sites, i
     std::uint32_t site = no_site;
     while (count > 0) {
         const Line& line = lines[--count];
-        std::uint32_t& known = line.code->sites[Handle{site} << 32U | line.number];
+        std::uint32_t& known = line.code->sites[handles::Handle{site} << 32U | line.number];
         if (known == no_site) {
             known = sites.define(
                 {no_site, 0, 0, site, line.code->file, line.number, line.code->function});
@@ -138,4 +138,4 @@ std::uint32_t python_site(Sites& sites, int frames) {
                                              : no_site;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::recorder

@@ -10,7 +10,7 @@
 #include "core/model/settings.hpp"
 #include "interpose/recorder/thread.hpp"
 
-namespace mpitap {
+namespace mpitap::recorder {
 
 /// The state of this rank's recording, from its first event to the process's exit.
 class Recorder {
@@ -18,12 +18,13 @@ public:
     /// Rises whenever threads must copy the state again, so a call checks just one number.
     static inline std::atomic<std::uint64_t> epoch = 1;
 
-    Recorder();
+    /// Never destroyed: a static destructor may still call MPI.
+    static Recorder& instance();
 
     [[nodiscard]] const Settings& settings() const { return settings_; }
     Sites& sites() { return sites_; }
     /// Exists once any thread is attached.
-    RankWriter& writer() { return *writer_; }
+    buffer::RankWriter& writer() { return *writer_; }
     [[nodiscard]] Thread* first_thread() const { return threads_.load(std::memory_order_acquire); }
     [[nodiscard]] bool is_alive() const { return state_ == State::recording; }
     [[nodiscard]] bool has_stopped() const { return state_ == State::stopped; }
@@ -35,7 +36,7 @@ public:
     /// This thread's state, brought up to date; null if it cannot record. The first call of all
     /// starts the files.
     Thread* attach();
-    Lane& add_inner_lane(Lane& outer);
+    CallContext& add_inner_context(CallContext& outer);
     /// Null past the limit of threads.
     Thread* add_fibre(Thread& thread);
 
@@ -49,14 +50,14 @@ public:
     /// MPI, or one session, has ended.
     void leave();
     /// Serializes what this thread has finished.
-    void say_termination(Termination termination);
+    void note_termination(Termination termination);
 
     /// Puts in the trace, now or once there is one, a sentence about what it lacks.
     void note_trouble(const std::string& sentence);
     /// A call came while its thread was inside the tracer. Safe in a signal handler.
     void note_interruption();
     /// Tells the user, for a process that has no trace to put it in.
-    void complain(const std::string& topic, const std::string& sentence) const;
+    void warn(const std::string& topic, const std::string& sentence) const;
     /// Stops recording for good.
     void fail(const std::exception& cause) noexcept;
 
@@ -69,6 +70,10 @@ private:
 
     struct Fork;
 
+    Recorder();
+
+    /// An exit or a fork from a signal handler may have interrupted the tracer itself.
+    [[nodiscard]] bool may_act() const { return is_alive() && !mpitap_thread.inside_tracer; }
     void start_files();
     void watch_forks();
     void continue_in_child(const Fork& fork);
@@ -83,8 +88,8 @@ private:
     std::vector<std::string> early_troubles_;
     Settings settings_;
     Sites sites_;
-    std::unique_ptr<RankWriter> writer_;
-    std::unique_ptr<StaticVector> vector_;
+    std::unique_ptr<buffer::RankWriter> writer_;
+    std::unique_ptr<buffer::StaticVector> vector_;
 
     std::atomic<State> state_ = State::recording;
     std::atomic<bool> was_interrupted_ = false;
@@ -105,9 +110,6 @@ private:
     friend void close_at_exit();
 };
 
-/// Never destroyed: a static destructor may still call MPI.
-Recorder& recorder();
-
 /// Runs the tracer's own work, whose failure must not reach the program. Returns whether it ran.
 template <typename Work>
 MPITAP_HOT bool shielded(Work work) {
@@ -115,9 +117,9 @@ MPITAP_HOT bool shielded(Work work) {
         work();
         return true;
     } catch (const std::exception& cause) {
-        recorder().fail(cause);
+        Recorder::instance().fail(cause);
         return false;
     }
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::recorder

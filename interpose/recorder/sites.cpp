@@ -11,7 +11,7 @@
 #include "interpose/recorder/python_sites.hpp"
 #include "interpose/recorder/recorder.hpp"
 
-namespace mpitap {
+namespace mpitap::recorder {
 namespace {
 
 bool is_named(const LoadedModule& module, std::initializer_list<std::string_view> prefixes) {
@@ -38,7 +38,7 @@ bool follows_direct_call(const void* address) {
 
 Sites::Sites(int frames) : frames_(frames) {
     if (frames > 1) {
-        const SavedErrorState saved;
+        const front::SavedErrorState saved;
         // Loaded only on demand, and privately: it would displace the program's own unwinder.
         void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
         backtrace_ = reinterpret_cast<decltype(backtrace_)>(
@@ -48,20 +48,20 @@ Sites::Sites(int frames) : frames_(frames) {
 
 void Sites::add_next(const void* function) {
     const Lock lock;
-    next_functions_.insert(handle_of(function));
+    next_functions_.insert(handles::handle_of(function));
 }
 
 void Sites::set_mpi_library(const void* function) {
     const Lock lock;
-    mpi_function_ = handle_of(function);
+    mpi_function_ = handles::handle_of(function);
 }
 
 Caller Sites::classify(const void* address, SiteCache& cache) {
     const Lock lock;
-    const LoadedModule module = module_at(handle_of(address)).value_or(LoadedModule{});
+    const LoadedModule module = module_at(handles::handle_of(address)).value_or(LoadedModule{});
     const auto next = next_functions_.lower_bound(module.begin);
     Caller caller;
-    if (module.holds(handle_of(&module_at))) {
+    if (module.holds(handles::handle_of(&module_at))) {
         caller.origin = Origin::mpi;  // what one of our wrappers called has jumped here
     } else if (is_named(module, {"libmpifort", "libmpichfort", "libfmpich", "libmpi_mpifh",
                                  "libmpi_usempi"})) {
@@ -80,11 +80,11 @@ Caller Sites::classify(const void* address, SiteCache& cache) {
         caller.site = define_frame(address, no_site);
     }
     if (frames_ > 1 && backtrace_ == nullptr) {
-        recorder().writer().report("callers",
-                                   "MPITAP_CALLERS needs libunwind.so.8, which is not "
-                                   "installed; only each call's own site is recorded");
+        Recorder::instance().writer().report("callers",
+                                             "MPITAP_CALLERS needs libunwind.so.8, which is not "
+                                             "installed; only each call's own site is recorded");
     }
-    return cache.callers[handle_of(address)] = caller;
+    return cache.callers[handles::handle_of(address)] = caller;
 }
 
 std::uint32_t Sites::site_of(const void* address, Caller caller, SiteCache& cache) {
@@ -119,15 +119,15 @@ std::uint32_t Sites::site_of(const void* address, Caller caller, SiteCache& cach
 
 std::uint32_t Sites::define_frame(const void* address, std::uint32_t caller) {
     const Lock lock;
-    SiteDefinition site{.address = handle_of(address), .caller = caller};
+    SiteDefinition site{.address = handles::handle_of(address), .caller = caller};
     if (const std::optional<LoadedModule> loaded = module_at(site.address)) {
         const auto [known, is_new] =
             modules_.try_emplace({loaded->name, loaded->build_id}, modules_.size() + 1);
         if (is_new) {
-            Definitions news;
-            news.modules = {loaded->definition()};
-            news.modules[0].id = known->second;
-            recorder().writer().define(std::move(news));
+            Definitions added;
+            added.modules = {loaded->definition()};
+            added.modules[0].id = known->second;
+            Recorder::instance().writer().define(std::move(added));
         }
         site.module = known->second;
         site.address -= loaded->bias;
@@ -141,11 +141,11 @@ std::uint32_t Sites::define(SiteDefinition site) {
         {site.module, site.address, site.caller, site.file, site.line}, sites_.size() + 1);
     if (is_new) {
         site.id = known->second;
-        Definitions news;
-        news.sites.push_back(std::move(site));
-        recorder().writer().define(std::move(news));
+        Definitions added;
+        added.sites.push_back(std::move(site));
+        Recorder::instance().writer().define(std::move(added));
     }
     return known->second;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::recorder

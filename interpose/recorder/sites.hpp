@@ -7,9 +7,11 @@
 #include <tuple>
 
 #include "core/model/definitions.hpp"
-#include "interpose/ledger/handle_table.hpp"
+#include "interpose/handles/handle_table.hpp"
 
-namespace mpitap {
+namespace mpitap::recorder {
+
+using buffer::Lock;
 
 enum class Origin : std::uint8_t {
     program,
@@ -20,6 +22,12 @@ enum class Origin : std::uint8_t {
     mpi,
     mpi_callback,  // where MPI calls through a pointer: a callback that ends in a call returns here
 };
+
+/// Whether a call from there is the program's own, whatever else is going on.
+inline bool is_application(Origin origin) {
+    return origin == Origin::program || origin == Origin::program_with_callers ||
+           origin == Origin::python;
+}
 
 struct Caller {
     std::uint32_t site = no_site;  // known at once only for Origin::program
@@ -34,12 +42,12 @@ struct SiteCache {
     };
 
     MPITAP_HOT Recent& recent_at(const void* address) {
-        return recent[slot_of<9>(handle_of(address))];
+        return recent[handles::slot_of<9>(handles::handle_of(address))];
     }
 
-    std::array<Recent, 1U << 9> recent{};  // of Origin::program
-    HandleMap<Caller> callers{};           // by return address
-    HandleMap<std::uint32_t> stacks{};     // by a hash of return addresses
+    std::array<Recent, 1U << 9> recent{};        // of Origin::program
+    handles::HandleMap<Caller> callers{};        // by return address
+    handles::HandleMap<std::uint32_t> stacks{};  // by a hash of return addresses
     std::uint64_t unloads = 0;
 };
 
@@ -52,7 +60,7 @@ public:
         if (recent.address == address) {
             return {recent.site};
         }
-        const auto found = cache.callers.find(handle_of(address));
+        const auto found = cache.callers.find(handles::handle_of(address));
         const Caller caller =
             found != cache.callers.end() ? found->second : classify(address, cache);
         if (caller.site != no_site) {
@@ -85,4 +93,4 @@ private:
         sites_;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::recorder

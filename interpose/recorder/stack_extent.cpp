@@ -7,7 +7,7 @@
 
 #include "interpose/front/loaded_object.hpp"
 
-namespace mpitap {
+namespace mpitap::recorder {
 
 bool StackExtent::holds(const void* address) {
     if (top_ == 0) {
@@ -20,12 +20,12 @@ bool StackExtent::holds(const void* address) {
             std::size_t bytes = 0;
             pthread_attr_getstack(&attributes, &bottom, &bytes);
             pthread_attr_destroy(&attributes);
-            top_ = address_of(bottom) + bytes;
+            top_ = front::address_of(bottom) + bytes;
             bottom_ = top_ - std::min(bytes, most_bytes);
         }
         errno = saved_errno;
     }
-    return address_of(address) >= bottom_ && address_of(address) < top_;
+    return front::address_of(address) >= bottom_ && front::address_of(address) < top_;
 }
 
-}  // namespace mpitap
+}  // namespace mpitap::recorder

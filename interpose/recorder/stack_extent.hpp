@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace mpitap {
+namespace mpitap::recorder {
 
 /// The stack that the system gave the calling thread, as opposed to those of its fibres.
 class StackExtent {
@@ -14,4 +14,4 @@ private:
     std::uintptr_t top_ = 0;  // 0 until it is needed, since asking reads /proc
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::recorder

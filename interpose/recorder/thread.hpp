@@ -6,13 +6,14 @@
 #include <string_view>
 #include <vector>
 
-#include "interpose/ledger/folds.hpp"
-#include "interpose/ledger/ledger.hpp"
+#include "interpose/buffer/stream.hpp"
+#include "interpose/handles/known_handles.hpp"
+#include "interpose/recorder/folds.hpp"
 #include "interpose/recorder/sites.hpp"
+#include "interpose/recorder/skipped_calls.hpp"
 #include "interpose/recorder/stack_extent.hpp"
-#include "interpose/recorder/stream.hpp"
 
-namespace mpitap {
+namespace mpitap::recorder {
 
 /// What becomes of a call.
 enum class Mode : std::uint8_t {
@@ -22,17 +23,18 @@ enum class Mode : std::uint8_t {
 };
 
 /// What decides whether a call is recorded.
-enum class Concern : std::uint8_t {
+enum class Category : std::uint8_t {
     call,
     local_call,
     annotation,
-    milestone,  // the start and end of MPI, a pause, a resume: recorded even when calls are not
+    lifecycle,  // the start and end of MPI, a pause, a resume: recorded even when calls are not
 };
 
 /// A thread's state at one depth of nesting. Calls from a callback have a stream of their own,
 /// so a stream that is serialized never has an open call.
-struct Lane {
-    Lane(Thread& owner, StaticVector& vector, RankWriter& writer, std::uint32_t nesting)
+struct CallContext {
+    CallContext(Thread& owner, buffer::StaticVector& vector, buffer::RankWriter& writer,
+                std::uint32_t nesting)
         : blank_head{.end = never, .flags = nesting > 0 ? flags::nested : std::uint8_t{0}},
           thread(owner),
           depth(nesting),
@@ -50,53 +52,56 @@ struct Lane {
     Stream discarding{nullptr, nullptr};
     Folds folds;
     // Scratch space of a wait.
-    std::vector<Request*> claims;  // null but for those that the open call holds
+    std::vector<handles::Request*> awaited;  // null but for those that the open call holds
     std::vector<std::uint64_t> numbers;
     std::vector<std::uint64_t> statuses;
-    std::unique_ptr<Lane> inner;
+    std::unique_ptr<CallContext> inner;
 };
 
 /// A thread of the trace. When the program's thread exits, the next new one takes this over.
 struct Thread {
-    Thread(StaticVector& vector, RankWriter& writer) : outermost(*this, vector, writer, 0) {}
+    Thread(buffer::StaticVector& vector, buffer::RankWriter& writer)
+        : outermost(*this, vector, writer, 0) {}
 
-    [[nodiscard]] Mode mode(Concern concern) const {
-        return modes[static_cast<std::size_t>(concern)];
+    [[nodiscard]] Mode mode(Category category) const {
+        return modes[static_cast<std::size_t>(category)];
     }
 
-    /// The first lane with an open call that `test` accepts, here or among the fibres; or null.
+    /// The first context with an open call that `test` accepts, here or among the fibres; or null.
     template <typename Test>
-    Lane* find_open_lane(Test test) {
+    CallContext* find_open_context(Test test) {
         for (std::size_t next = 0; next <= fibres.size(); ++next) {
-            for (Lane* lane = next == 0 ? &outermost : &fibres[next - 1]->outermost;
-                 lane != nullptr; lane = lane->inner.get()) {
-                if (lane->open_call != nullptr && test(*lane)) {
-                    return lane;
+            for (CallContext* context = next == 0 ? &outermost : &fibres[next - 1]->outermost;
+                 context != nullptr; context = context->inner.get()) {
+                if (context->open_call != nullptr && test(*context)) {
+                    return context;
                 }
             }
         }
         return nullptr;
     }
 
-    Lane* any_open_lane() {
-        return find_open_lane([](const Lane&) { return true; });
+    CallContext* any_open_context() {
+        return find_open_context([](const CallContext&) { return true; });
     }
 
     // Copies of the recorder's state, as of `epoch`.
     std::uint64_t epoch = 0;
-    std::array<Mode, 4> modes{};  // by Concern
-    Lane outermost;
-    SiteCache sites;
-    ThreadLedger ledger;
+    std::array<Mode, 4> modes{};  // by Category
 
     std::uint32_t number = 0;
     StackExtent stack;
     /// For the calls that this thread makes while another of its calls has yielded.
     std::vector<Thread*> fibres;
+    Thread* next = nullptr;  // in the list of all, which only grows
+
+    CallContext outermost;
+    handles::ThreadHandles handles;
+    SiteCache sites;
+    SkippedCalls skipped;
     tsl::robin_map<std::string_view, std::int32_t> names;
-    bool was_paused = false;
     std::vector<Record> hidden_regions;  // begun in a pause, and still open
-    Thread* next = nullptr;              // in the list of all, which only grows
+    bool was_paused = false;
 };
 
-}  // namespace mpitap
+}  // namespace mpitap::recorder

@@ -110,7 +110,7 @@ static void deep_callbacks(void) {
 
 static void call_mpi(int signal) {
     (void)signal;
-    MPI_Barrier(MPI_COMM_SELF);
+    MPI_Barrier(MPI_COMM_SELF);  // NOLINT(bugprone-signal-handler): the point of the test
 }
 
 /// With preloads/interrupter.c.
