@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(mpitap VERSION 0.1.0 DESCRIPTION "A fast MPI tracer that survives crashes" LANGUAGES C CXX ASM)
+project(mpitap VERSION 0.2.0 DESCRIPTION "A fast MPI tracer that survives crashes" LANGUAGES C CXX ASM)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Optimised unless asked otherwise" FORCE)

@@ -1,5 +1,6 @@
 # What the recorder needs too. It links its own private copies of Boost and zstd.
 file(GLOB format_sources CONFIGURE_DEPENDS model/*.cpp support/*.cpp)
+list(FILTER format_sources EXCLUDE REGEX "/pipeline\\.cpp$")
 list(APPEND format_sources storage/encoder.cpp storage/decoder.cpp storage/frame.cpp storage/rank_file.cpp)
 list(TRANSFORM format_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^storage")
 add_library(mpitap_format STATIC ${format_sources})

@@ -1,69 +1,108 @@
-// What a record says about an operation.
+// What an event does to operations. The merge and the timeline both go by this, so that the nth
+// operation of a rank has its nth link.
 #pragma once
 
-#include <algorithm>
-#include <span>
+#include <array>
 
-#include "core/matching/ledger.hpp"
-#include "core/matching/visibility.hpp"
+#include "core/matching/link.hpp"
+#include "core/model/record.hpp"
 
 namespace mpitap::matching {
 
-/// Of the head of a call: the sending half of a Sendrecv.
-inline Side side_of(Call call) {
-    const Kind kind = info(call).kind;
-    switch (kind) {
-        case Kind::send:
-        case Kind::send_receive:
-            return Side::send;
-        case Kind::receive:
-        case Kind::matched_probe:
-            return Side::receive;
-        case Kind::probe:
-            return Side::probe;
-        default:
-            return kind >= Kind::barrier && kind <= Kind::file_open ? Side::collective
-                                                                    : Side::local;
+enum class Effect : std::uint8_t {
+    none,
+    posts,     // by its head, and a Sendrecv by its other half too
+    starts,    // by its `started` parts
+    requests,  // it ends, polls or cancels those that its parts name
+};
+
+struct CallEffect {
+    Effect effect = Effect::none;
+    Side side = Side::local;  // of its head: the sending half of a Sendrecv
+};
+
+inline constexpr std::array<CallEffect, call_count> call_effects = [] {
+    std::array<CallEffect, call_count> all{};
+    for (std::size_t number = 0; number < call_count; ++number) {
+        const CallInfo& call = info(static_cast<Call>(number));
+        const auto is = [&](auto... kinds) { return ((call.kind == kinds) || ...); };
+        all[number].side = is(Kind::send, Kind::send_receive)                   ? Side::send
+                           : is(Kind::receive, Kind::matched_probe)             ? Side::receive
+                           : is(Kind::probe)                                    ? Side::probe
+                           : call.is_collective() || call.creates_from_parent() ? Side::collective
+                                                                                : Side::local;
+        const bool names_requests =
+            is(Kind::wait, Kind::test, Kind::request_query, Kind::cancel, Kind::request_free);
+        all[number].effect = !call.is_mpi() || call.is_persistent() ? Effect::none
+                             : is(Kind::start)                      ? Effect::starts
+                             : names_requests                       ? Effect::requests
+                                                                    : Effect::posts;
+    }
+    return all;
+}();
+
+inline CallEffect effect_of(Call call) { return call_effects[static_cast<std::size_t>(call)]; }
+
+/// A large-count call matches the ordinary one.
+std::string_view plain_name(Call call);
+
+enum class Place : std::uint8_t { kept, none, unknown };
+
+/// Whether a posting that failed still took its place on its channel.
+Place place_after_failure(const Record& head);
+
+/// A run of failed probes has a link, to the message that a later probe from there found.
+inline bool is_failed_probing(const Record& head) {
+    return head.is(flags::folded) && head.returned() && info(head.call).is_probe();
+}
+
+/// Whether the operations that the event posts go on after it, under its request.
+inline bool leaves_request(const Record& head) {
+    return head.request != no_request && head.returned();
+}
+
+/// Calls `visit(record, side)` for each operation that an event with Effect::posts posts.
+template <typename Visit>
+[[gnu::always_inline]] inline void each_posting(const Event& event, const Visit& visit) {
+    const Side side = effect_of(event->call).side;
+    if ((side == Side::local && event->request == no_request) ||
+        (event->failure != Failure::none && place_after_failure(*event.head) != Place::kept)) {
+        return;
+    }
+    visit(*event.head, side != Side::collective && event->peer == proc_null ? Side::local : side);
+    for (const Record& part : event.parts()) {
+        if (part.part == Part::receive_half) {
+            visit(part, part.peer == proc_null ? Side::local : Side::receive);
+            return;
+        }
     }
 }
 
-inline void describe(Tracked& op, const Record& record, Call call, Side side) {
-    op.request = record.request;
-    op.peer = record.peer;
-    op.tag = record.tag;
-    op.comm = record.comm;
-    op.site = record.site;
-    op.call = call;
-    op.side = side != Side::collective && record.peer == proc_null ? Side::local : side;
-    if (op.side == Side::local) {
-        op.match = Match::needless;
-    }
-    if (side == Side::send) {
-        op.bytes = record.sent_bytes;
-    } else if (side == Side::receive || side == Side::probe) {
-        op.bytes = record.received_bytes;
-    } else {
-        op.bytes = std::max(record.sent_bytes, record.received_bytes);
-        op.sends_data = record.sent_bytes > 0;
-        op.receives_data = record.received_bytes > 0;
+/// Likewise for Effect::starts. Each has a request of its own.
+template <typename Visit>
+[[gnu::always_inline]] inline void each_start(const Event& event, const Visit& visit) {
+    for (const Record& part : event.parts()) {
+        if (part.part == Part::started && part.request != no_request &&
+            event->failure == Failure::none) {
+            const Side side = effect_of(part.call).side;
+            visit(part, side != Side::collective && part.peer == proc_null ? Side::local : side);
+        }
     }
 }
 
-/// Takes what a `completed` part tells.
-inline void apply_arrival(Tracked& op, const Record& part) {
-    if (op.side == Side::receive) {
-        op.peer = op.peer == any && part.peer != absent ? part.peer : op.peer;
-        op.tag = op.tag == any && part.tag >= 0 ? part.tag : op.tag;
+/// How a part of a resume, or of an event with Effect::requests, ends its request. `open` is a call
+/// that is blocked on it for good.
+[[gnu::always_inline]] inline bool ends_request(const Record& head, const Record& part,
+                                                Closing& closing) {
+    if (part.part == Part::completed) [[likely]] {
+        closing = part.is(flags::cancelled)   ? Closing::cancelled
+                  : head.call == Call::resume ? Closing::unseen
+                                              : Closing::completed;
+        return true;
     }
-    if (op.side != Side::send && !op.hidden && part.received_bytes > op.bytes) {
-        op.bytes = part.received_bytes;
-    }
+    closing = head.returned() ? Closing::freed : Closing::open;
+    return head.returned() ? head.call == Call::Request_free && head.failure == Failure::none
+                           : part.part == Part::awaited;
 }
-
-/// Tells a wildcard at its posting how it will end, where the rank has said so.
-void apply_late_outcome(Tracked& op, std::span<const LateOutcome> outcomes);
-
-/// Whether a call that failed still took its place. Where that is unknowable, the count is lost.
-bool survives_failure(const Event& event, Visibility& visibility, std::uint64_t order);
 
 }  // namespace mpitap::matching

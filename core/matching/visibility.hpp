@@ -1,81 +1,66 @@
-// What the trace does not show of each rank.
+// What the trace does not show of one rank, which tells why an operation has no partner there.
 #pragma once
 
-#include <cstdint>
+#include <tsl/robin_map.h>
+
+#include <array>
+#include <map>
+#include <tuple>
 #include <vector>
 
-#include "core/matching/operation.hpp"
-#include "core/model/job.hpp"
+#include "core/matching/channel.hpp"
+#include "core/matching/link.hpp"
 
 namespace mpitap::matching {
 
-inline constexpr std::uint64_t last_order = ~std::uint64_t{0};
-
-/// A communicator, peer and tag, each of which may stand for all: `no_comm`, `any`.
-struct Envelope {
-    std::uint32_t comm = no_comm;
-    std::int32_t peer = any;
-    std::int32_t tag = any;
-
-    template <typename Source>
-    static Envelope of(const Source& source) {
-        return {source.comm, source.peer, source.tag};
-    }
-    /// Whether some message fits both.
-    [[nodiscard]] bool meets(const Envelope& other) const {
-        return (comm == other.comm || comm == no_comm || other.comm == no_comm) &&
-               (peer == other.peer || peer == any || other.peer == any) &&
-               (tag == other.tag || tag == any || other.tag == any);
-    }
-    bool operator==(const Envelope&) const = default;
-};
-
-class Visibility {
+/// The channels on which a rank made an unknown number of operations.
+class Losses {
 public:
-    explicit Visibility(const Job& job);
-
-    /// Whether the trace has its calls at all. False for the special values of `peer`.
-    [[nodiscard]] bool is_recorded(std::int32_t rank) const {
-        return rank >= 0 && ranks_[rank].recorded;
-    }
-    [[nodiscard]] bool is_paused(std::int32_t rank) const {
-        return rank >= 0 && ranks_[rank].paused;
-    }
-    void set_paused(std::int32_t rank, bool paused) { ranks_[rank].paused = paused; }
-
-    /// The rank made an unknown number of such operations, so the places of those that it posts
-    /// after `order` are unknown.
-    void lose_count(std::int32_t rank, Side side, Envelope envelope, std::uint64_t order);
+    void add(Side side, Envelope envelope);
     /// Nothing can have been lost on a communicator before it was made.
-    void note_creation(std::int32_t rank, std::uint32_t comm);
+    void note_creation(std::uint32_t comm);
 
-    [[nodiscard]] bool has_losses(std::int32_t rank) const { return ranks_[rank].has_losses; }
-    [[nodiscard]] bool lost_count(std::int32_t rank, Side side, const Envelope& envelope,
-                                  std::uint64_t before = last_order) const {
-        return has_losses(rank) && finds_loss(rank, side, envelope, before);
+    [[nodiscard]] bool empty() const { return losses_.empty(); }
+    [[nodiscard]] bool has(Side side, const Envelope& envelope) const {
+        return !losses_.empty() && find(side, envelope);
     }
+
+    auto fields() { return std::tie(losses_, newer_comms_); }
 
 private:
-    struct Flags {
-        bool recorded = false;
-        bool paused = false;
-        bool has_losses = false;
-    };
     struct Loss {
         Side side;
         Envelope envelope;
-        std::uint64_t order;
-    };
-    struct Losses {
-        std::vector<Loss> all;
-        std::vector<std::uint32_t> newer_comms;  // sorted; made since the last loss on all comms
+
+        bool operator==(const Loss&) const = default;
     };
 
-    [[nodiscard]] bool finds_loss(std::int32_t rank, Side side, const Envelope& envelope,
-                                  std::uint64_t before) const;
+    [[nodiscard]] bool find(Side side, const Envelope& envelope) const;
 
-    std::vector<Flags> ranks_;
-    std::vector<Losses> losses_;
+    std::vector<Loss> losses_;
+    std::vector<std::uint32_t> newer_comms_;  // sorted; made since the last loss on all comms
+};
+
+struct Visibility {
+    bool recorded = false;
+    bool paused = false;  // at its end
+    Losses losses;
+    /// Receives that never ended, and may or may not have taken a message.
+    Losses open_receives;
+    /// For its sends and for all else: the ordinal after the last that a pause hid.
+    std::array<tsl::robin_map<Channel, std::uint64_t, ChannelHash>, 2> hidden_below;
+    /// By communicator, the ranks that its neighbourhood collectives receive from.
+    std::map<std::uint32_t, std::vector<std::int32_t>> sources;
+
+    [[nodiscard]] bool hides(Side side, const Channel& channel, std::uint64_t ordinal) const {
+        const auto& channels = hidden_below[side == Side::send ? 0 : 1];
+        const auto found = channels.find(channel);
+        return found != channels.end() && ordinal < found->second;
+    }
+
+    auto fields() {
+        return std::tie(recorded, paused, losses, open_receives, hidden_below, sources);
+    }
 };
 
 }  // namespace mpitap::matching

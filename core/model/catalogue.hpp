@@ -164,6 +164,9 @@ struct CallInfo {
     [[nodiscard]] constexpr bool has(Role role) const { return (role_mask >> role & 1U) != 0; }
 
     [[nodiscard]] constexpr bool is_mpi() const { return kind >= Kind::init; }
+    [[nodiscard]] constexpr bool starts_or_ends() const {
+        return between(Kind::init, Kind::finalize);
+    }
     [[nodiscard]] constexpr bool is_point_to_point() const {
         return between(Kind::send, Kind::matched_receive);
     }

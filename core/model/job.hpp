@@ -61,8 +61,7 @@ struct RankInfo {
     std::int64_t first_ns = 0;
     std::int64_t last_ns = 0;  // its last sign of life
     std::vector<Gap> gaps;
-    std::vector<LateOutcome> late_outcomes;  // by request
-    std::vector<std::string> troubles;       // from the tracer, and about its files
+    std::vector<std::string> troubles;  // from the tracer, and about its files
 };
 
 /// What `mpitap run` saw.

@@ -15,6 +15,10 @@ inline constexpr std::uint32_t threads = 1U << 20;
 inline constexpr std::uint32_t block_records = 1U << 21;
 /// Bytes in one stored block.
 inline constexpr std::uint32_t block_bytes = 1U << 28;
+/// Bytes in one of its columns of links or open state, unpacked.
+inline constexpr std::uint32_t column_bytes = 1U << 28;
+/// Bytes in all the blocks of one chunk.
+inline constexpr std::uint64_t chunk_bytes = std::uint64_t{1} << 32;
 /// No time in a merged trace is later, so sums of two cannot overflow.
 inline constexpr std::int64_t latest_ns = std::int64_t{1} << 62;
 /// Distinct names of regions, counters and parameters in one rank, and the bytes of each.

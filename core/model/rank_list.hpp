@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace mpitap::inline model {
@@ -43,6 +44,7 @@ public:
     [[nodiscard]] std::string text() const;
 
     bool operator==(const RankList&) const = default;
+    auto fields() { return std::tie(ranges_, ends_); }
 
 private:
     std::vector<Range> ranges_;

@@ -71,8 +71,6 @@ inline constexpr std::uint8_t folded = 1;
 inline constexpr std::uint8_t nested = 2;
 /// On a `completed` part.
 inline constexpr std::uint8_t cancelled = 4;
-/// Never stored: the event is outside the region that the user selected.
-inline constexpr std::uint8_t outside_region = 8;
 }  // namespace flags
 
 struct alignas(64) Record {
@@ -104,6 +102,12 @@ struct alignas(64) Record {
     /// A region's begin or end, a counter or a parameter: an instant whose `tag` is a name.
     [[nodiscard]] bool is_annotation() const {
         return part == Part::head && call >= Call::region_begin && call <= Call::parameter;
+    }
+
+    /// On a resume, what the pause hid.
+    [[nodiscard]] bool counts_skipped() const {
+        return part == Part::skipped_sends || part == Part::skipped_receives ||
+               part == Part::skipped_collectives;
     }
 
     // Records that carry no bytes use those fields for other things.

@@ -8,8 +8,18 @@
 #include <string_view>
 
 #include "core/model/record.hpp"
+#include "core/storage/numbers.hpp"
 
 namespace mpitap::storage {
+
+/// How the events of several ranks and threads follow each other.
+enum class Order : std::uint8_t {
+    one_stream,
+    by_rank,   // and each rank's by start
+    by_start,  // only in merged files of format version 1
+};
+
+enum class Column : std::uint8_t { repetitive, noisy };
 
 /// Keeps its buffers between calls; the result is valid until the next one.
 class Encoder {
@@ -19,8 +29,11 @@ public:
 
     /// The records of one stream.
     std::string_view encode(std::span<const Record> records);
-    /// Events of any ranks and threads, whose records may lie anywhere.
+    /// Events in Order::by_rank, whose records may lie anywhere.
     std::string_view encode(std::span<const Event> events);
+
+    /// Appends other bytes, compressed.
+    void append_column(std::string& out, std::string_view bytes, Column column);
 
     /// How many events the last result holds.
     [[nodiscard]] std::uint32_t last_event_count() const;
@@ -37,7 +50,11 @@ public:
 
     /// Replaces the batch's contents; one stream's events get rank and thread 0. Every call and
     /// part in it is a known one. Throws a damaged or limit error.
-    void decode(std::string_view packed, Batch& batch);
+    void decode(std::string_view packed, Batch& batch, Order order = Order::one_stream);
+
+    /// Takes what append_column() wrote from the front of `packed`, and unless there is no `buffer`
+    /// unpacks it there. Throws a damaged error.
+    NumberReader take_column(std::string_view& packed, std::string* buffer);
 
 private:
     struct State;

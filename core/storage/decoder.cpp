@@ -1,5 +1,7 @@
 #include <zstd.h>
 
+#include <utility>
+
 #include "core/storage/codec.hpp"
 #include "core/storage/packing.hpp"
 
@@ -48,7 +50,7 @@ struct Decoder::State {
         return header;
     }
 
-    template <bool one_stream>
+    template <Order order>
     void decode(const PackedHeader& header, Batch& batch) {
         Cursors in{columns[shapes].data(), columns[values].data(), columns[times].data(),
                    columns[streams].data()};
@@ -63,22 +65,32 @@ struct Decoder::State {
         Event event;
         std::span<const Record> last;
         std::uint32_t site = no_site;
-        std::uint64_t base = 0;
+        TimeBase base;
+        std::uint64_t rank_start = 0;
         for (Record& record : batch.records) {
             const std::uint64_t site_or_part = take(in[shapes]);
             const bool is_head = site_or_part != 0;
             if (is_head) {
-                event = {&record, 0, event.rank, 0};
-                if constexpr (!one_stream) {
+                const Event previous = std::exchange(event, {&record, 0, event.rank, 0});
+                if constexpr (order != Order::one_stream) {
                     const std::uint64_t stream = take(in[streams]);
                     event.rank = add_zigzag(event.rank, stream >> 1U);
                     event.thread = (stream & 1U) != 0 ? take(in[streams]) : 0;
+                    if (order == Order::by_rank && event.rank != previous.rank) [[unlikely]] {
+                        std::uint8_t* ahead = in[times];
+                        const std::uint64_t change = take_jittery(ahead);
+                        rank_start = add_zigzag(rank_start, change);
+                        base.end = rank_start - change;
+                    } else if (order == Order::by_start || event.thread != previous.thread)
+                        [[unlikely]] {
+                        base.end = base.start;
+                    }
                 }
                 *next_event++ = event;
                 site = static_cast<std::uint32_t>(site_or_part - 1);
                 last = context.exchange(event, site);
                 take_fields(record, last[0], context.last_request(event), in);
-                base = take_times(record, base, one_stream, in[times]);
+                base = take_times(record, base.end, in[times]);
             } else {
                 if (event.head == nullptr) {
                     refuse();
@@ -107,13 +119,37 @@ Decoder::Decoder() : state_(std::make_unique<State>()) {
 
 Decoder::~Decoder() = default;
 
-void Decoder::decode(std::string_view packed, Batch& batch) {
+void Decoder::decode(std::string_view packed, Batch& batch, Order order) {
     const PackedHeader header = state_->unpack(packed);
-    if (header.raw_bytes[streams] == 0) {
-        state_->decode<true>(header, batch);
+    if (order == Order::one_stream) {
+        state_->decode<Order::one_stream>(header, batch);
+    } else if (order == Order::by_rank) {
+        state_->decode<Order::by_rank>(header, batch);
     } else {
-        state_->decode<false>(header, batch);
+        state_->decode<Order::by_start>(header, batch);
     }
+}
+
+NumberReader Decoder::take_column(std::string_view& packed, std::string* buffer) {
+    std::array<std::uint32_t, 2> sizes{};
+    if (packed.copy(reinterpret_cast<char*>(sizes.data()), sizeof sizes) != sizeof sizes) {
+        refuse();
+    }
+    const auto [raw, size] = sizes;
+    if (raw > limits::column_bytes || size > packed.size() - sizeof sizes) {
+        refuse();
+    }
+    const char* const in = packed.data() + sizeof sizes;
+    packed.remove_prefix(sizeof sizes + size);
+    if (buffer == nullptr) {
+        return {};
+    }
+    buffer->resize(std::max(buffer->size(), raw + longest_entry_bytes));
+    auto* const out = reinterpret_cast<std::uint8_t*>(buffer->data());
+    if (ZSTD_decompressDCtx(state_->zstd.get(), out, raw, in, size) != raw) {
+        refuse();
+    }
+    return {out, out + raw};
 }
 
 }  // namespace mpitap::storage

@@ -1,8 +1,11 @@
 #define ZSTD_STATIC_LINKING_ONLY  // for ZSTD_c_literalCompressionMode
 #include <zstd.h>
 
+#include <utility>
+
 #include "core/storage/codec.hpp"
 #include "core/storage/packing.hpp"
+#include "core/support/hash.hpp"
 
 namespace mpitap::storage {
 
@@ -26,19 +29,26 @@ struct Encoder::State {
         };
         Cursors out{reserve(shapes), reserve(values), reserve(times), reserve(streams)};
         context.reset();
-        std::uint64_t base = 0;
-        std::int32_t last_rank = 0;
+        TimeBase base;
+        std::uint64_t rank_start = 0;
+        Event previous;
         std::uint32_t events = 0;
         for (std::size_t done = 0; done < records; ++events) {
             const Event event = next();
             const Record& head = *event.head;
             if constexpr (!one_stream) {
-                put(out[streams],
-                    zigzag_difference(event.rank, last_rank) << 1U | (event.thread != 0 ? 1U : 0U));
+                put(out[streams], zigzag_difference(event.rank, previous.rank) << 1U |
+                                      (event.thread != 0 ? 1U : 0U));
                 if (event.thread != 0) {
                     put(out[streams], event.thread);
                 }
-                last_rank = event.rank;
+                if (event.rank != previous.rank) [[unlikely]] {
+                    const auto start = static_cast<std::uint64_t>(head.start);
+                    base.end = start - zigzag_difference(start, std::exchange(rank_start, start));
+                } else if (event.thread != previous.thread) [[unlikely]] {
+                    base.end = base.start;
+                }
+                previous = event;
             }
             // Loaded first and stored last, so that no load waits to learn where the times go.
             const std::int64_t start = head.start;
@@ -53,7 +63,7 @@ struct Encoder::State {
                 *out[shapes]++ = 0;
                 put_fields(*part, predict_part(last, part, position), last_request, out);
             }
-            base = put_times(start, end, base, one_stream, out[times]);
+            base = put_times(start, end, base.end, out[times]);
             done += event.part_count + 1UL;
         }
         event_count = events;
@@ -74,9 +84,9 @@ struct Encoder::State {
         std::size_t used = sizeof header;
         for (std::size_t column = 0; column < column_count; ++column) {
             if (header.raw_bytes[column] != 0) {
-                header.packed_bytes[column] =
-                    compress(static_cast<ColumnId>(column), header.raw_bytes[column], out + used,
-                             capacity - used);
+                header.packed_bytes[column] = compress(
+                    column == times ? Column::noisy : Column::repetitive, columns[column].data(),
+                    header.raw_bytes[column], out + used, capacity - used);
                 used += header.packed_bytes[column];
             }
         }
@@ -84,20 +94,19 @@ struct Encoder::State {
         return {reinterpret_cast<const char*>(out), used};
     }
 
-    std::size_t compress(ColumnId column, std::size_t bytes, void* out,
+    std::size_t compress(Column column, const void* in, std::size_t bytes, void* out,
                          std::size_t capacity) const {
         // Times are noise: Huffman coding shrinks them, and a search for repeats only costs.
         constexpr int hardly_search = -1000;
         constexpr int search_briefly = -4;
-        const bool is_time = column == times;
+        const bool is_time = column == Column::noisy;
         ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_compressionLevel,
                                is_time ? hardly_search : search_briefly);
         ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_minMatch, 7);
         ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_hashLog, is_time ? 6 : 12);
         ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_literalCompressionMode,
                                is_time && in_a_hurry ? ZSTD_ps_disable : ZSTD_ps_enable);
-        const std::size_t size =
-            ZSTD_compress2(zstd.get(), out, capacity, columns[column].data(), bytes);
+        const std::size_t size = ZSTD_compress2(zstd.get(), out, capacity, in, bytes);
         if (ZSTD_isError(size) != 0) {
             throw Error(ErrorKind::system,
                         std::string("cannot compress: ") + ZSTD_getErrorName(size));
@@ -131,6 +140,16 @@ std::string_view Encoder::encode(std::span<const Event> events) {
         records += event.part_count;
     }
     return state_->encode<false>(records, [next = events.begin()]() mutable { return *next++; });
+}
+
+void Encoder::append_column(std::string& out, std::string_view bytes, Column column) {
+    const std::size_t capacity = ZSTD_compressBound(bytes.size());
+    std::uint8_t* const packed = state_->packed.reserve(capacity);
+    const std::size_t size =
+        bytes.empty() ? 0 : state_->compress(column, bytes.data(), bytes.size(), packed, capacity);
+    const std::array<std::uint32_t, 2> sizes{static_cast<std::uint32_t>(bytes.size()),
+                                             static_cast<std::uint32_t>(size)};
+    out.append(bytes_of(sizes)).append(reinterpret_cast<const char*>(packed), size);
 }
 
 std::uint32_t Encoder::last_event_count() const { return state_->event_count; }

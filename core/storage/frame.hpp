@@ -12,7 +12,7 @@
 
 namespace mpitap::storage {
 
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t format_version = 2;
 inline constexpr std::size_t preamble_bytes = 16;
 
 std::string make_preamble(std::string_view magic);
@@ -29,7 +29,10 @@ enum class FrameType : std::uint32_t {
     job,
     index,
     launch,
-    trailer
+    trailer,
+    directory,
+    section,
+    level,
 };
 
 struct FrameHeader {

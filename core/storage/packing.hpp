@@ -3,8 +3,9 @@
 //   shapes   per record: its site + 1, or 0 for a part; a byte of the fields that differ from its
 //            prediction; the change from its stream's last request, if it has one
 //   values   the fields that differ
-//   times    per event: the time since the last end (one stream) or the last start (several);
-//            its duration + 1, or 0 if it never returned
+//   times    per event: the time since the last end of its stream, or since the last start if that
+//            was another stream's, or for a rank's first the zigzagged time from the first of the
+//            rank before; its duration + 1, or 0 if it never returned
 //   streams  per event, if there are several streams: its change of rank, and its thread
 //
 // A head is predicted by the last head from its site, and a part by the part in the same place
@@ -269,28 +270,31 @@ std::uint64_t biased(Number value) {
     return position < last_event.size() ? last_event[position] : part[-1];
 }
 
-// Each returns what the next start is counted from: in one stream, calls mostly follow each other.
-// Time that runs backwards wraps around, and so merely takes more bytes.
+/// What the next start is counted from: in one stream, calls mostly follow each other. Time that
+/// runs backwards wraps around, and so merely takes more bytes.
+struct TimeBase {
+    std::uint64_t end = 0;  // or the start, if it never returned
+    std::uint64_t start = 0;
+};
 
-[[gnu::always_inline]] inline std::uint64_t put_times(std::int64_t began, std::int64_t ended,
-                                                      std::uint64_t base, bool one_stream,
-                                                      std::uint8_t*& out) {
+[[gnu::always_inline]] inline TimeBase put_times(std::int64_t began, std::int64_t ended,
+                                                 std::uint64_t base, std::uint8_t*& out) {
     const auto start = static_cast<std::uint64_t>(began);
     const auto end = static_cast<std::uint64_t>(std::max(began, ended));
     put_jittery(out, start - base);
     const bool returned = __builtin_expect(ended != never, true);
     put_jittery(out, returned ? end - start + 1 : 0);
-    return one_stream && returned ? end : start;
+    return {returned ? end : start, start};
 }
 
-[[gnu::always_inline]] inline std::uint64_t take_times(Record& head, std::uint64_t base,
-                                                       bool one_stream, std::uint8_t*& in) {
+[[gnu::always_inline]] inline TimeBase take_times(Record& head, std::uint64_t base,
+                                                  std::uint8_t*& in) {
     const std::uint64_t start = base + take_jittery(in);
     const std::uint64_t length = take_jittery(in);
     const std::uint64_t end = start + length - 1;
     head.start = static_cast<std::int64_t>(start);
     head.end = length == 0 ? never : static_cast<std::int64_t>(end);
-    return one_stream && length != 0 ? end : start;
+    return {length != 0 ? end : start, start};
 }
 
 inline void check_record_count(std::size_t records) {

@@ -29,7 +29,13 @@ File& File::operator=(File&& other) noexcept {
 
 File::~File() {
     if (is_open()) {
-        close(descriptor_);
+        ::close(descriptor_);
+    }
+}
+
+void File::close() {
+    if (::close(std::exchange(descriptor_, -1)) != 0) {
+        throw system_error("cannot write " + path_);
     }
 }
 

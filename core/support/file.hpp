@@ -29,6 +29,9 @@ public:
     std::string_view read(std::uint64_t offset, std::size_t bytes, std::string& buffer) const;
     void write(std::uint64_t offset, std::string_view bytes) const;
 
+    /// A network file system may report a full disk only now.
+    void close();
+
     /// Forgets the descriptor without closing it.
     void abandon() { descriptor_ = -1; }
 

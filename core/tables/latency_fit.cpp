@@ -51,33 +51,22 @@ TransferLine fit(const std::vector<Typical>& points) {
 
 }  // namespace
 
-std::size_t size_class(std::int64_t bytes) {
-    return std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(bytes, 0)));
-}
-
-std::optional<Transfer> timed_transfer(matching::Operations completed) {
-    const matching::Operation* last = nullptr;
+std::optional<Transfer> timed_transfer(timeline::Operations completed) {
+    const timeline::Operation* last = nullptr;
     std::int64_t largest = 0;
-    for (const matching::Operation* operation : completed) {
-        largest = std::max(largest, operation->bytes);
-        if (operation->side == matching::Side::receive && operation->awaited != nullptr &&
-            (last == nullptr || operation->awaited->posting.start > last->awaited->posting.start)) {
+    for (const timeline::Operation* operation : completed) {
+        largest = std::max(largest, operation->bytes());
+        if (operation->side == matching::Side::receive && operation->partner.is_known() &&
+            (last == nullptr || operation->partner.ready_ns > last->partner.ready_ns)) {
             last = operation;
         }
     }
-    if (last == nullptr || !last->is_completed() || last->bytes < largest ||
+    if (last == nullptr || !last->is_completed() || last->bytes() < largest ||
         last->peer == last->rank || info(last->call).is_probe() ||
-        last->completion.start > last->awaited->posting.start) {
+        last->completion.start > last->partner.ready_ns || last->is(matching::Link::unattended)) {
         return std::nullopt;
     }
-    // A message may lie still from the return of its Isend until its sender next waits.
-    const matching::Operation& send = *last->awaited;
-    const std::int64_t time_ns = last->completion.end - send.posting.start;
-    const std::int64_t unattended_ns = send.completion.start - send.posting.end;
-    const bool may_have_lain = send.closing != matching::Closing::open &&
-                               send.completion.start < last->completion.end &&
-                               unattended_ns > time_ns / 2;
-    return may_have_lain ? std::nullopt : std::optional(Transfer{last, time_ns});
+    return Transfer{last, last->completion.end - last->partner.ready_ns};
 }
 
 void LatencyFit::add(std::int64_t bytes, std::int64_t time_ns) {
@@ -90,8 +79,8 @@ void LatencyFit::add(std::int64_t bytes, std::int64_t time_ns) {
         bins.resize(index + 1);
     }
     ++bins[index].transfers;
-    bins[index].bytes += static_cast<double>(bytes);
-    bins[index].time_ns += static_cast<double>(time_ns);
+    bins[index].bytes += bytes;
+    bins[index].time_ns += time_ns;
     ++transfers_;
 }
 
@@ -105,7 +94,8 @@ std::optional<Typical> LatencyFit::typical(std::size_t size_class) const {
         faster += bin.transfers;
         if (2 * faster >= all) {
             const auto transfers = static_cast<double>(bin.transfers);
-            return Typical{all, bin.bytes / transfers, bin.time_ns / transfers};
+            return Typical{all, static_cast<double>(bin.bytes) / transfers,
+                           static_cast<double>(bin.time_ns) / transfers};
         }
     }
     return std::nullopt;

@@ -1,28 +1,33 @@
 // The time that a message takes, as a straight line in its size, from a trace's own transfers.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <optional>
+#include <tuple>
 #include <vector>
 
-#include "core/matching/operation.hpp"
+#include "core/timeline/rank_timeline.hpp"
 
 namespace mpitap::inline tables {
 
 /// Sizes are grouped by powers of two: class 0 is empty, and class n is 2^(n-1) to 2^n - 1 bytes.
 inline constexpr std::size_t size_classes = 64;
-std::size_t size_class(std::int64_t bytes);
+inline std::size_t size_class(std::int64_t bytes) {
+    return std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(bytes, 0)));
+}
 
 struct Transfer {
-    const matching::Operation* receive = nullptr;
+    const timeline::Operation* receive = nullptr;
     std::int64_t time_ns = 0;
 };
 
 /// Of the operations that one call completed, the receive whose whole transfer the trace shows: its
 /// send began last, while the call was already waiting, nothing larger was under way, and it did
 /// not mostly wait for its sender to come back to MPI.
-std::optional<Transfer> timed_transfer(matching::Operations completed);
+std::optional<Transfer> timed_transfer(timeline::Operations completed);
 
 struct TransferLine {
     double latency_ns = 0;
@@ -49,6 +54,8 @@ public:
     /// that was already waiting for it, and for nothing else.
     void add(std::int64_t bytes, std::int64_t time_ns);
 
+    auto fields() { return std::tie(bins_, transfers_); }
+
     [[nodiscard]] std::int64_t transfers() const { return transfers_; }
     /// The median transfer of a size class, if it has any.
     [[nodiscard]] std::optional<Typical> typical(std::size_t size_class) const;
@@ -58,8 +65,10 @@ public:
 private:
     struct Bin {
         std::int64_t transfers = 0;
-        double bytes = 0;
-        double time_ns = 0;
+        std::int64_t bytes = 0;
+        std::int64_t time_ns = 0;
+
+        auto fields() { return std::tie(transfers, bytes, time_ns); }
     };
 
     std::array<std::vector<Bin>, size_classes> bins_;  // by time, eight to each power of two

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstdint>
-#include <memory>
+#include <tuple>
 #include <vector>
 
 namespace mpitap::inline tables {
@@ -14,36 +14,37 @@ class RankPages {
 public:
     Value& operator[](std::int32_t rank) {
         const std::size_t number = static_cast<std::size_t>(rank) / page_ranks;
-        if (number >= pages_.size() || !pages_[number]) [[unlikely]] {
+        if (number >= pages_.size() || pages_[number].empty()) [[unlikely]] {
             add_page(number);
         }
-        return (*pages_[number])[static_cast<std::size_t>(rank) % page_ranks];
+        return pages_[number][static_cast<std::size_t>(rank) % page_ranks];
     }
-
     [[nodiscard]] const Value& at(std::int32_t rank) const {
-        return (*pages_.at(rank / page_ranks))[rank % page_ranks];
+        return pages_.at(rank / page_ranks).at(rank % page_ranks);
     }
 
     /// Calls `visit(rank, value)` in order, also for the unused values of a page.
     template <typename Visit>
     void for_each(const Visit& visit) const {
-        for (std::size_t rank = 0; rank < pages_.size() * page_ranks; ++rank) {
-            if (const Page* page = pages_[rank / page_ranks].get()) {
-                visit(static_cast<std::int32_t>(rank), (*page)[rank % page_ranks]);
+        for (std::size_t number = 0; number < pages_.size(); ++number) {
+            for (std::size_t place = 0; place < pages_[number].size(); ++place) {
+                visit(static_cast<std::int32_t>(number * page_ranks + place),
+                      pages_[number][place]);
             }
         }
     }
 
+    auto fields() { return std::tie(pages_); }
+
 private:
     static constexpr std::size_t page_ranks = 16;
-    using Page = std::array<Value, page_ranks>;
 
     void add_page(std::size_t number) {
         pages_.resize(std::max(pages_.size(), number + 1));
-        pages_[number] = std::make_unique<Page>();
+        pages_[number].resize(page_ranks);
     }
 
-    std::vector<std::unique_ptr<Page>> pages_;
+    std::vector<std::vector<Value>> pages_;
 };
 
 }  // namespace mpitap::inline tables

@@ -1,12 +1,9 @@
-// How long one operation kept its rank waiting for another. The definitions are in docs/waits.md.
+// How long a call kept its rank waiting for another. The definitions are in docs/waits.md.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <string_view>
 
-#include "core/matching/operation.hpp"
-#include "core/timeline/duration.hpp"
+#include "core/timeline/rank_timeline.hpp"
 
 namespace mpitap::timeline {
 
@@ -21,73 +18,62 @@ enum class WaitKind : std::uint8_t {
 };
 
 std::string_view name_of(WaitKind kind);
-WaitKind wait_kind(const matching::Operation& op);
+WaitKind collective_wait_kind(Call call);
 
-struct Wait {
-    std::int64_t call_ns = 0;   // in the call that completed it
-    std::int64_t polls_ns = 0;  // in the failed polls before that
-
-    [[nodiscard]] std::int64_t total() const { return call_ns + polls_ns; }
-};
-
-/// Whether events of the rank were lost between these times.
-inline bool has_gap(const RankInfo& rank, std::int64_t from_ns, std::int64_t to_ns) {
-    return std::any_of(rank.gaps.begin(), rank.gaps.end(),
-                       [&](const Gap& gap) { return gap.from_ns < to_ns && gap.to_ns > from_ns; });
+inline WaitKind wait_kind(const Awaited& awaited) {
+    if (awaited.side == Side::collective) {
+        return collective_wait_kind(awaited.call);
+    }
+    return awaited.side == Side::send ? WaitKind::late_receiver : WaitKind::late_sender;
 }
 
-/// Where the event's time inside MPI ends, if it begins at `start`. Runs of polls may overlap, so
-/// each has its time first and the work between its polls afterwards.
-inline std::int64_t call_end_of(const Record& head, std::int64_t start) {
-    if (!head.returned()) {
-        return start;
-    }
-    return head.is(flags::folded)
-               ? start + std::clamp<std::int64_t>(head.inside(), 0, head.end - head.start)
-               : std::max(start, head.end);
+/// How long the call that ended the operation waited for its partner.
+inline std::int64_t wait_of(const Operation& op) {
+    const std::int64_t ready_ns = op.partner.ready_ns;
+    const CallSpan& call = op.completion;
+    const bool needed = op.partner.is_known() && (op.is_completed() || op.is_blocked()) &&
+                        (op.side != Side::send || ready_ns < call.end || op.is_blocked());
+    return needed ? std::max<std::int64_t>(std::min(ready_ns, call.end) - call.start, 0) : 0;
 }
 
-/// The time inside the polls that falls within the window.
-std::int64_t polled_within(const matching::Polls& polls, Window window);
-
-/// Whether the rank did nothing but poll from its last run of polls to the completing call.
-bool spins(const matching::Operation& op);
-
-/// The part of the operation's wait that falls within the window.
-inline Wait wait_of(const matching::Operation& op, Window window = {}) {
-    if (op.awaited == nullptr || !(op.is_completed() || op.is_blocked())) {
-        return {};
-    }
-    const std::int64_t ready = op.awaited->posting.start;
-    if (op.side == matching::Side::send && ready >= op.completion.end) {
-        return {};  // it did not need its receiver
-    }
-    const std::int64_t until = std::min(ready, op.completion.end);
-    Wait wait;
-    wait.call_ns =
-        std::max<std::int64_t>(clipped(until, window) - clipped(op.completion.start, window), 0);
-    if (op.polls != nullptr && until > window.from_ns) {
-        wait.polls_ns = polled_within(*op.polls, {window.from_ns, std::min(until, window.to_ns)});
-    }
-    return wait;
+/// Whether failed polls before the partner was ready were waiting for it.
+inline bool is_awaited_by_polls(const Operation& op) {
+    return op.partner.is_known() && !op.is(matching::Link::buffered);
 }
 
-/// Of the operations that one call completed, the one that the call is charged for; null if none
-/// kept it waiting.
-inline const matching::Operation* longest_wait(matching::Operations operations) {
-    const matching::Operation* longest = nullptr;
+Awaited awaited_by_polls(const Step& step);
+
+/// No partner if the call did not wait.
+inline Awaited awaited_in(const Step& step) {
+    if (!step.polled.empty()) [[unlikely]] {
+        return awaited_by_polls(step);
+    }
+    const Operation* longest = nullptr;
     std::int64_t most = 0;
-    for (const matching::Operation* op : operations) {
-        const std::int64_t time_ns = wait_of(*op).total();
+    for (const Operation* op : step.completed) {
+        const std::int64_t time_ns = wait_of(*op);
         // A send may have left long ago, but a receive surely waited.
-        if (time_ns > most ||
-            (time_ns == most && longest != nullptr && longest->side == matching::Side::send &&
-             op->side == matching::Side::receive)) {
+        if (time_ns > most || (time_ns == most && longest != nullptr &&
+                               longest->side == Side::send && op->side == Side::receive)) {
             most = time_ns;
             longest = op;
         }
     }
-    return longest;
+    return longest != nullptr ? Awaited{longest->partner, longest->call, longest->side} : Awaited();
 }
+
+/// The part of a call's time inside MPI that it waited within the window.
+inline std::int64_t waited_within(const TimedCall& call, const Awaited& awaited, Window window) {
+    const std::int64_t until_ns = std::min(awaited.partner.ready_ns, window.to_ns);
+    if (!call.polls) [[likely]] {
+        return std::max<std::int64_t>(
+            std::min(until_ns, call.end) - std::max(call.start, window.from_ns), 0);
+    }
+    return call.inside_within({window.from_ns, until_ns});
+}
+
+/// If the thread did nothing but poll in this run: how soon its next call must come to be the end
+/// of the same loop. Else 0.
+std::int64_t spin_until(const TimedCall& run);
 
 }  // namespace mpitap::timeline

@@ -65,6 +65,11 @@ namespace exit_status {
 inline constexpr int done = 0;
 inline constexpr int failed = 1;       // any Error but a usage error
 inline constexpr int wrong_usage = 2;  // ErrorKind::usage
+
+inline int of(const std::exception& error) {
+    const auto* const own = dynamic_cast<const Error*>(&error);
+    return own != nullptr && own->kind() == ErrorKind::usage ? wrong_usage : failed;
+}
 }  // namespace exit_status
 
 struct Command {

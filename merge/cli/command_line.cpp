@@ -79,12 +79,9 @@ int run_command_line(int argc, const char* const* argv) {
     progress = {render::show_progress, render::clear_progress};
     try {
         return parse_and_run(argc, argv);
-    } catch (const Error& error) {
-        render::notice(error.what());
-        return error.kind() == ErrorKind::usage ? exit_status::wrong_usage : exit_status::failed;
     } catch (const std::exception& error) {
         render::notice(error.what());
-        return exit_status::failed;
+        return exit_status::of(error);
     }
 }
 

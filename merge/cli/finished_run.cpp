@@ -122,9 +122,11 @@ void merge_and_report(const FinishedRun& run) {
     leave_notes(run, jobs);
     std::vector<std::string> commands;
     commands.reserve(jobs.size());
-    for (const JobFolder& job : jobs) {
-        commands.push_back(merge_one(run, job.folder, commands.empty()));
-    }
+    with_threads(0, [&] {
+        for (const JobFolder& job : jobs) {
+            commands.push_back(merge_one(run, job.folder, commands.empty()));
+        }
+    });
     for (const std::string& command : commands) {
         render::notice("next: " + command);
     }

@@ -7,7 +7,7 @@
 #include "core/support/text.hpp"
 #include "core/support/units.hpp"
 #include "core/tables/job_state.hpp"
-#include "core/timeline/views.hpp"
+#include "core/timeline/scope.hpp"
 #include "merge/engine/open_trace.hpp"
 #include "merge/render/console.hpp"
 #include "merge/render/render.hpp"
@@ -16,6 +16,30 @@ namespace mpitap::cli {
 namespace {
 
 enum class Format : std::uint8_t { text, csv, json };
+
+std::string keys_of(std::span<const Table> tables) {
+    std::string keys;
+    for (const Table& table : tables) {
+        keys += (keys.empty() ? "" : ", ") + table.key;
+    }
+    return keys;
+}
+
+void keep_only(std::string_view key, std::vector<Table>& tables) {
+    const std::string keys = keys_of(tables);
+    std::erase_if(tables, [&](const Table& table) { return table.key != normalized(key); });
+    if (tables.empty()) {
+        throw Error(ErrorKind::usage, fmt::format("--table: '{}' is not one of {}", key, keys));
+    }
+    if (tables.front().layout == Layout::hidden) {
+        tables.front().layout = Layout::rows;
+        for (Column& column : tables.front().columns) {
+            column.title = column.key;
+        }
+    }
+}
+
+}  // namespace
 
 Selection parse_selection(const Arguments& arguments) {
     Selection selection;
@@ -41,36 +65,7 @@ void check_against(const Job& job, const Selection& selection) {
                                                       counted(world_size, "rank")));
         }
     }
-    if (selection.window.from_ns > job.duration_ns) {
-        render::notice(fmt::format("--from {} is after the trace's end at {}",
-                                   readable_duration(selection.window.from_ns),
-                                   readable_duration(job.duration_ns)));
-    }
 }
-
-std::string keys_of(std::span<const Table> tables) {
-    std::string keys;
-    for (const Table& table : tables) {
-        keys += (keys.empty() ? "" : ", ") + table.key;
-    }
-    return keys;
-}
-
-void keep_only(std::string_view key, std::vector<Table>& tables) {
-    const std::string keys = keys_of(tables);
-    std::erase_if(tables, [&](const Table& table) { return table.key != normalized(key); });
-    if (tables.empty()) {
-        throw Error(ErrorKind::usage, fmt::format("--table: '{}' is not one of {}", key, keys));
-    }
-    if (tables.front().layout == Layout::hidden) {
-        tables.front().layout = Layout::rows;
-        for (Column& column : tables.front().columns) {
-            column.title = column.key;
-        }
-    }
-}
-
-}  // namespace
 
 Option trace_argument(std::string name) {
     return {std::move(name), "", "A merged file, or a folder that has not been merged",
@@ -113,26 +108,29 @@ void Input::print_notices() const {
     }
 }
 
-Input open_input(const Arguments& arguments, std::string_view positional, Use use) {
+Input open_input(const Arguments& arguments, std::string_view positional, Workers& workers) {
     Input input{nullptr, parse_selection(arguments)};
     std::vector<std::string> notices;
-    input.trace = engine::open_trace(arguments.values(positional).front(), &notices);
+    input.trace = engine::open_trace(arguments.values(positional).front(), &notices, workers);
+    if (!input.trace) {
+        return input;
+    }
+    const Job& job = input.trace->job();
     std::for_each(notices.begin(), notices.end(), render::notice);
-    check_against(input.trace->job(), input.selection);
-    if (use == Use::analysis) {
-        input.trace->find_damage();
+    check_against(job, input.selection);
+    if (input.selection.window.from_ns > job.duration_ns && workers.leads()) {
+        render::notice(fmt::format("--from {} is after the trace's end at {}",
+                                   readable_duration(input.selection.window.from_ns),
+                                   readable_duration(job.duration_ns)));
     }
     const auto parse_frames = [](std::string_view text) {
         return parse_whole_number(text, 0, 255);
     };
     const auto frames = arguments.parsed("--caller", parse_frames).value_or(0);
     try {
-        if (input.selection.region) {
-            input.trace =
-                timeline::narrowed_to_region(std::move(input.trace), *input.selection.region);
-        }
+        static_cast<void>(timeline::Scope(*input.trace, input.selection));  // finds the region
         if (frames > 0) {
-            input.trace = timeline::grouped_by_caller(std::move(input.trace), frames);
+            timeline::group_by_caller(*input.trace, frames);
         }
     } catch (const Error& error) {
         throw Error(error.kind(), arguments.values(positional).front() + ": " + error.what());
@@ -140,12 +138,16 @@ Input open_input(const Arguments& arguments, std::string_view positional, Use us
     return input;
 }
 
-int show(const Arguments& arguments, const std::function<Result()>& analyse) {
+int show(const Arguments& arguments, const std::function<std::optional<Result>()>& analyse) {
     const auto parse_format = [](std::string_view text) {
         return static_cast<Format>(choose(text, {"text", "csv", "json"}));
     };
     const Format format = arguments.parsed("--format", parse_format).value_or(Format::text);
-    Result result = analyse();
+    std::optional<Result> answer = analyse();
+    if (!answer) {
+        return exit_status::done;
+    }
+    Result& result = *answer;
     if (const auto key = arguments.value("--table")) {
         keep_only(*key, result.tables);
     }
@@ -167,20 +169,37 @@ int show(const Arguments& arguments, const std::function<Result()>& analyse) {
     return exit_status::done;
 }
 
+int show_shared(const Arguments& arguments, const std::function<Result(Workers&)>& analyse) {
+    return show(arguments, [&] {
+        std::optional<Result> result;
+        share_work(arguments, [&](Workers& workers) {
+            Result own = analyse(workers);
+            if (workers.leads()) {
+                result = std::move(own);
+            }
+        });
+        return result;
+    });
+}
+
 Command analysis_command(std::string name, std::string summary, Analyse analyse,
                          const Options& own_options, std::string details) {
+    const auto run = [analyse = std::move(analyse)](const Arguments& arguments) {
+        return show_shared(arguments, [&](Workers& workers) {
+            const Input input = open_input(arguments, "TRACE", workers);
+            if (!input.trace) {
+                return Result();
+            }
+            Result result = analyse(*input.trace, input.selection, arguments);
+            const std::vector<std::string> missing = input.notices();
+            result.notices.insert(result.notices.begin(), missing.begin(), missing.end());
+            return result;
+        });
+    };
     return {std::move(name), std::move(summary),
-            Options{trace_argument()} + own_options + selection_options() + table_options(),
-            [analyse = std::move(analyse)](const Arguments& arguments) {
-                return show(arguments, [&] {
-                    const Input input = open_input(arguments);
-                    Result result = analyse(*input.trace, input.selection, arguments);
-                    const std::vector<std::string> missing = input.notices();
-                    result.notices.insert(result.notices.begin(), missing.begin(), missing.end());
-                    return result;
-                });
-            },
-            std::move(details)};
+            Options{trace_argument()} + own_options + selection_options() + table_options() +
+                sharing_options(),
+            run, std::move(details)};
 }
 
 }  // namespace mpitap::cli

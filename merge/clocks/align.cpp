@@ -1,15 +1,16 @@
 #include "merge/clocks/align.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "merge/clocks/fit.hpp"
+#include "merge/clocks/journal.hpp"
 #include "merge/clocks/observe.hpp"
 #include "merge/clocks/uncertainty.hpp"
 
 namespace mpitap::clocks {
 namespace {
 
-constexpr int most_readings = 4;
 constexpr int most_refits = 6;
 /// Covers the rounding of both times of a transit that the evidence only implies.
 constexpr std::int64_t safe_slack_ns = 4;
@@ -22,6 +23,25 @@ std::int64_t longest_local_time(const Job& job, const Clocks& clocks) {
         }
     }
     return std::min(longest, Conversion::latest_ns / 8);
+}
+
+unsigned piece_shift(std::int64_t span_ns) {
+    constexpr unsigned shortest_shift = 22;  // 4 ms
+    constexpr unsigned most_pieces_shift = 12;
+    const auto bits = static_cast<unsigned>(std::bit_width(static_cast<std::uint64_t>(span_ns)));
+    return std::max(bits, shortest_shift + most_pieces_shift) - most_pieces_shift;
+}
+
+void add(const Observation& seen, Evidence& evidence, Journal& journal) {
+    for (const Observation::Transits& pair : seen.transits) {
+        for (const Transit transit : pair.transits) {
+            evidence.host_pairs.add(pair.from, pair.to, transit);
+        }
+    }
+    for (const Observation::Barrier& barrier : seen.barriers) {
+        evidence.barriers.back().add(barrier.hosts, barrier.intervals, barrier.shortest_ns);
+        journal.add(barrier.hosts, barrier.intervals);
+    }
 }
 
 void describe(const Fit& fit, std::int64_t span_ns, Clocks& clocks) {
@@ -67,42 +87,26 @@ Fit fit_to_all(Evidence& evidence, const Journal& journal, const Clocks& clocks,
 
 }  // namespace
 
-void align(Clocks& clocks, const Trace& trace, const std::function<void()>& apply,
-           const std::string& scratch_file, EvidenceBudget budget) {
+void align(Clocks& clocks, const Job& job, const Observe& observe, const std::string& scratch_file,
+           EvidenceBudget budget) {
     if (clocks.hosts().size() < 2) {
         return;
     }
-    const std::int64_t span_ns = longest_local_time(trace.job(), clocks);
-    // No evidence, but it brings partners near each other, so that the matchers hold little.
-    clocks.set(clocks.by_mpi_init());
-    apply();
-    std::uint64_t earlier_overflow = ~std::uint64_t{0};
-    bool has_final_fit = false;
-    for (int readings = 1;; ++readings) {
-        Evidence evidence = blank_evidence(span_ns, budget.transits);
-        evidence.barriers.emplace_back(budget.intervals);
-        Journal journal(scratch_file);
-        const Observation seen = observe(trace, clocks, evidence, journal);
-        if (has_final_fit) {
-            for (std::size_t host = 0; host < seen.violations.size(); ++host) {
-                clocks.hosts()[host].violations = seen.violations[host];
+    const std::int64_t span_ns = longest_local_time(job, clocks);
+    const unsigned shift = piece_shift(span_ns);
+    Evidence evidence{HostPairs(shift, budget.transits), {Barriers(budget.intervals)}};
+    Journal journal(scratch_file);
+    observe(shift, [&](const Observation& seen) { add(seen, evidence, journal); });
+
+    const Fit fit = fit_to_all(evidence, journal, clocks, span_ns, budget);
+    clocks.set(fit.settings);
+    describe(fit, span_ns, clocks);
+    if (evidence.host_pairs.is_sample() || fit.least_slack_ns < safe_slack_ns) {
+        observe(shift, [&](const Observation& seen) {
+            for (const auto& [host, violations] : seen.violations) {
+                clocks.hosts()[host].violations += violations;
             }
-            return apply();
-        }
-        const Fit fit = fit_to_all(evidence, journal, clocks, span_ns, budget);
-        clocks.set(fit.settings);
-        describe(fit, span_ns, clocks);
-        apply();
-        // A program that hoards operations overflows the matchers whatever the clocks say.
-        has_final_fit = seen.overflow == 0 || seen.overflow > earlier_overflow / 2 ||
-                        readings + 1 == most_readings;
-        earlier_overflow = seen.overflow;
-        const bool has_all_transits =
-            std::none_of(evidence.host_pairs.begin(), evidence.host_pairs.end(),
-                         [](const HostPairs& host_pairs) { return host_pairs.is_sample(); });
-        if (has_final_fit && has_all_transits && fit.least_slack_ns >= safe_slack_ns) {
-            return;  // else one more reading counts the violations
-        }
+        });
     }
 }
 

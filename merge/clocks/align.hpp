@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "core/model/trace.hpp"
 #include "merge/clocks/clocks.hpp"
+#include "merge/clocks/observe.hpp"
 
 namespace mpitap::clocks {
 
@@ -14,9 +14,13 @@ struct EvidenceBudget {
     std::size_t intervals = 1U << 18;
 };
 
-/// Sets the clocks and describes their hosts; with one host it does nothing. `apply` must put
-/// `trace` and its job under the clocks as they then are.
-void align(Clocks& clocks, const Trace& trace, const std::function<void()>& apply,
-           const std::string& scratch_file, EvidenceBudget budget = {});
+/// Visits what the whole job shows under the clocks as they now are, in parts whose order does not
+/// depend on the machine. Its transits are hulls of pieces of 2^shift ns.
+using Observe = std::function<void(unsigned shift, const std::function<void(const Observation&)>&)>;
+
+/// Sets the clocks and describes their hosts; with one host it does nothing. `job` must be under
+/// the clocks as they are at first.
+void align(Clocks& clocks, const Job& job, const Observe& observe, const std::string& scratch_file,
+           EvidenceBudget budget = {});
 
 }  // namespace mpitap::clocks

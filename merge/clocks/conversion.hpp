@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -44,7 +45,7 @@ public:
     Conversion(const discover::TickLine& line, std::int64_t start_ns, Correction correction = {});
 
     /// For a start, or an end other than `never`.
-    [[nodiscard]] std::int64_t operator()(std::int64_t ticks) const {
+    [[nodiscard, gnu::always_inline]] std::int64_t operator()(std::int64_t ticks) const {
         const std::int64_t local = scaled(std::clamp(ticks, lowest_, highest_) - first_ticks_);
         const std::int64_t bend = correction_.knots.empty() ? 0 : correction_.at(local);
         return std::clamp<std::int64_t>(start_ns_ + local + bend, 0, latest_ns);
@@ -68,10 +69,9 @@ public:
         return local;
     }
 
-    template <typename Visit>
-    void each_field(const Visit& visit) {
-        visit(first_ticks_, lowest_, highest_, rate_, start_ns_, correction_.knots,
-              correction_.shift);
+    auto fields() {
+        return std::tie(first_ticks_, lowest_, highest_, rate_, start_ns_, correction_.knots,
+                        correction_.shift);
     }
 
 private:

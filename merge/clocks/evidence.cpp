@@ -108,19 +108,21 @@ void HostPairs::tidy(HostPair& host_pair) {
 
 void HostPairs::shrink() {
     const std::size_t target = settled_ * 2 / 3;
-    while (settled_ > target) {
+    // Transits come in no order of time, so the settled ones may imply each other as they are.
+    for (bool is_first = true; settled_ > target; is_first = false) {
         const bool is_one_piece =
             std::all_of(host_pairs_.begin(), host_pairs_.end(), [&](const HostPair& host_pair) {
                 return share_pieces(host_pair.transits.front(), host_pair.transits.back(), shift_);
             });
         const bool can_lengthen = !is_one_piece && shift_ < longest_shift;
-        shift_ += can_lengthen ? 1 : 0;
-        is_sample_ |= !can_lengthen;
+        const bool thins = !is_first && !can_lengthen;
+        shift_ += !is_first && can_lengthen ? 1 : 0;
+        is_sample_ |= thins;
         settled_ = 0;
         for (HostPair& host_pair : host_pairs_) {
             std::vector<Transit>& transits = host_pair.transits;
             keep_hulls(transits, shift_);
-            if (!can_lengthen) {
+            if (thins) {
                 bool drops = true;
                 std::erase_if(transits, [&](Transit /*each*/) { return drops = !drops; });
             }

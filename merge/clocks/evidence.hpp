@@ -111,8 +111,8 @@ private:
 };
 
 struct Evidence {
-    std::vector<HostPairs> host_pairs;  // several, so that threads can fill them
-    std::vector<Barriers> barriers;     // a sample, then those that fits were found to violate
+    HostPairs host_pairs;
+    std::vector<Barriers> barriers;  // a sample, then those that fits were found to violate
 };
 
 }  // namespace mpitap::clocks

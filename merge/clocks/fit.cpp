@@ -34,10 +34,7 @@ public:
     }
 
     Fit fit(const Fit* earlier) {
-        unsigned shortest = 0;
-        for (const HostPairs& host_pairs : evidence_.host_pairs) {
-            shortest = std::max(shortest, host_pairs.shift());
-        }
+        unsigned shortest = evidence_.host_pairs.shift();
         while (origins_.size() * knots_at(shortest) > most_knots && knots_at(shortest) > 2) {
             ++shortest;
         }
@@ -72,10 +69,8 @@ private:
     void choose_fixed_hosts(const std::vector<ClockSetting>& by_mpi_init) {
         const std::size_t hosts = origins_.size();
         boost::disjoint_sets_with_storage<> sets(hosts);
-        for (const HostPairs& host_pairs : evidence_.host_pairs) {
-            for (const HostPair& host_pair : host_pairs.all()) {
-                sets.union_set(host_pair.from, host_pair.to);
-            }
+        for (const HostPair& host_pair : evidence_.host_pairs.all()) {
+            sets.union_set(host_pair.from, host_pair.to);
         }
         each_group([&](const BarrierGroup& group) {
             for (const std::uint32_t host : group.hosts) {
@@ -120,12 +115,10 @@ private:
         Fit fit = blank_;
         fit.settings = coarse.settings;
         fit.shift = shift;
-        for (const HostPairs& host_pairs : evidence_.host_pairs) {
-            for (const HostPair& host_pair : host_pairs.all()) {
-                std::vector<Transit>& transits = fit.host_pairs.emplace_back(host_pair).transits;
-                keep_hulls(transits, shift);
-                transits.shrink_to_fit();
-            }
+        for (const HostPair& host_pair : evidence_.host_pairs.all()) {
+            std::vector<Transit>& transits = fit.host_pairs.emplace_back(host_pair).transits;
+            keep_hulls(transits, shift);
+            transits.shrink_to_fit();
         }
         std::set<std::pair<const BarrierGroup*, std::size_t>> chosen;
         const bool is_aligned = !coarse.settings.front().correction.knots.empty();

@@ -13,8 +13,6 @@ struct Block {
     std::uint32_t records = 0;
     std::uint32_t repeated = 0;  // its first events, which the block before it holds too
     /// Its events start within these, which never go backwards in a source.
-    std::int64_t first_ns = 0;
-    std::int64_t last_ns = 0;
     std::int64_t first_ticks = 0;
     std::int64_t last_ticks = 0;
 };

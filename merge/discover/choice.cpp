@@ -9,10 +9,10 @@
 
 #include "core/model/limits.hpp"
 #include "core/support/error.hpp"
+#include "core/support/pipeline.hpp"
 #include "core/support/units.hpp"
 #include "core/tables/job_state.hpp"
 #include "merge/discover/wall_time.hpp"
-#include "merge/workers/parallel.hpp"
 
 namespace mpitap::discover {
 namespace {
@@ -290,9 +290,13 @@ ChosenJob choose_job(const std::vector<KeyGroup>& groups, Tails& tails) {
     for (const KeyGroup& group : groups) {
         if (!chosen) {
             std::vector<ScannedProcess> processes(group.processes.size());
-            workers::in_parallel("reading ranks", processes.size(), [&](std::size_t process) {
-                processes[process] = scan_process(group.processes[process], tails);
-            });
+            pipeline(
+                "reading ranks", processes.size(),
+                [&](std::size_t process) {
+                    processes[process] = scan_process(group.processes[process], tails);
+                    return Sequel();
+                },
+                Backlog::any);
             if ((chosen = choose_within_key(processes, other_jobs))) {
                 chosen->troubles.insert(chosen->troubles.end(), group.troubles.begin(),
                                         group.troubles.end());

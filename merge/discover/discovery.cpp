@@ -11,7 +11,7 @@
 #include "core/storage/rank_file.hpp"
 #include "core/storage/vector_file.hpp"
 #include "core/support/error.hpp"
-#include "merge/workers/parallel.hpp"
+#include "core/support/pipeline.hpp"
 
 namespace mpitap::discover {
 namespace {
@@ -206,8 +206,10 @@ std::vector<KeyGroup> find_processes(const std::vector<std::string>& folders) {
     std::sort(files.begin(), files.end(), [](const FileStart& left, const FileStart& right) {
         return left.path.native() < right.path.native();
     });
-    workers::in_parallel("finding ranks", files.size(),
-                         [&](std::size_t file) { read_start(files[file]); });
+    pipeline("finding ranks", files.size(), [&](std::size_t file) {
+        read_start(files[file]);
+        return Sequel();
+    });
     std::vector<FoundProcess> processes = group_by_process(files);
     std::erase_if(files, [](const FileStart& stray) { return stray.trouble.empty(); });
     if (processes.empty()) {

@@ -163,7 +163,6 @@ private:
         move_to_end(more.sites, all.sites);
         move_to_end(more.comms, all.comms);
         move_to_end(more.names, all.names);
-        move_to_end(more.late_outcomes, all.late_outcomes);
         for (std::string& trouble : more.troubles) {
             complain(std::move(trouble));
         }

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <filesystem>
 
@@ -16,8 +17,6 @@ Workspace::Workspace(const std::string& parent)
     if (mkdtemp(folder_.data()) == nullptr) {
         throw system_error("cannot write in " + parent);
     }
-    files_ = {folder_ + "/tails", folder_ + "/runs-a", folder_ + "/runs-b", folder_ + "/output",
-              folder_ + "/clocks"};
 }
 
 Workspace::~Workspace() {

@@ -2,8 +2,8 @@
 
 #include <sys/types.h>
 
-#include <array>
 #include <string>
+#include <string_view>
 
 namespace mpitap::discover {
 
@@ -19,18 +19,17 @@ public:
     /// Starts a process that removes the folder if this one is killed.
     void remove_even_if_killed();
 
+    [[nodiscard]] std::string file(std::string_view name) const {
+        return folder_ + "/" + std::string(name);
+    }
     /// The events recovered from vectors.
-    [[nodiscard]] const std::string& tails() const { return files_[0]; }
-    /// Passes over groups of ranks write to these in turn.
-    [[nodiscard]] const std::string& runs(std::size_t which) const { return files_[1 + which]; }
-    [[nodiscard]] const std::string& output() const { return files_[3]; }
-    [[nodiscard]] const std::string& clock_evidence() const { return files_[4]; }
+    [[nodiscard]] std::string tails() const { return file("tails"); }
+    [[nodiscard]] std::string output() const { return file("output"); }
 
 private:
     void remove() const;
 
     std::string folder_;
-    std::array<std::string, 5> files_;
     pid_t janitor_ = -1;
     int lifeline_ = -1;
 };

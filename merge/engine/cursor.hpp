@@ -1,82 +1,93 @@
+// Reads a rank's events from its files, in the job's numbers and its own ticks.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "core/model/trace.hpp"
+#include "core/index/open_state.hpp"
 #include "core/storage/codec.hpp"
 #include "merge/engine/plan.hpp"
 
 namespace mpitap::engine {
 
-/// What comes to light about a rank only when its blocks are decoded.
-struct LatestTime {
-    std::int32_t rank = 0;
-    std::int64_t latest_ns = 0;  // of any start or end
-};
+/// Thrown for a block that was intact when it was scanned, but does not decode.
+struct BadBlock : std::exception {};
 
-/// A block that was intact when it was scanned, but does not decode.
-struct BadBlock {
-    std::int32_t rank = 0;
-    std::uint32_t thread = 0;
-    discover::Block block;
-};
-
-struct DecodeNotes {
-    std::vector<LatestTime> latest_times;
-    std::vector<BadBlock> bad_blocks;
-};
+/// For one that decodes at one time and not at another.
+inline Error changed_files() {
+    return {ErrorKind::system, "the job's files changed while they were being merged; try again"};
+}
 
 /// What the cursors of one thread share.
 struct Reading {
     const Plan& plan;
-    Window window;  // of starts
     std::size_t read_ahead_bytes = 0;
     storage::Decoder decoder{};
-    DecodeNotes notes{};
+    std::string buffer{};
 };
 
-/// Walks the events of one source that start in a window, in the job's times and numbers. It
-/// holds one decoded block, and no open file.
-class Cursor {
+/// Walks one stream. It holds at most one decoded block, and no open file.
+class StreamCursor {
 public:
-    /// A key after that of every event.
-    static constexpr std::uint64_t exhausted = std::uint64_t{1} << 63;
+    StreamCursor(std::int32_t rank, const Stream& stream, Reading& reading)
+        : rank_(rank), stream_(&stream), reading_(&reading), blocks_(stream.blocks) {}
 
-    Cursor(const Source& source, Reading& reading);
-
-    [[nodiscard]] const Event& event() const { return *next_; }
-
-    /// Goes to the first or next event and returns its start, or `exhausted`.
-    std::uint64_t load();
-    std::uint64_t advance() {
-        if (++next_ == end_) [[unlikely]] {
-            return load();
-        }
-        // The processor follows a few sequences of addresses by itself, but not hundreds. Its
-        // next turn needs this event's parts, and the start of the one after it.
-        __builtin_prefetch(next_ + 4);
-        for (std::uint32_t record = 0; record <= next_->part_count; ++record) {
-            __builtin_prefetch(next_->head + record + 2);
-        }
-        return (*next_)->start;
+    [[nodiscard]] std::uint32_t thread() const { return stream_->thread; }
+    [[nodiscard]] bool is_done() const { return events_.empty() && blocks_.empty(); }
+    /// No event that is still to come starts earlier.
+    [[nodiscard]] std::int64_t earliest() const {
+        return events_.empty() ? blocks_.front().first_ticks : events_.front()->start;
     }
+
+    /// Those of the block at hand that are still to come.
+    [[nodiscard]] std::span<const Event> events() const { return events_; }
+    void load();
+    void skip(std::size_t events);
+
+    /// The next that divides its thread's time. Its start is in ticks.
+    const index::NextCall& next_call();
 
 private:
     std::string_view take_bytes();
-    bool decode(const discover::Block& block, std::string_view bytes);
-    void translate(const discover::Block& block, std::span<Event> events);
+    void translate(const discover::Block& block, std::span<Event> events) const;
 
-    const Event* next_ = nullptr;
-    const Event* end_ = nullptr;
-    const Source* source_;
+    std::int32_t rank_;
+    const Stream* stream_;
     Reading* reading_;
     std::span<const discover::Block> blocks_;  // still to come
     std::string fetched_;                      // the bytes of the first few of them
     std::size_t taken_ = 0;
     Batch batch_;
-    std::int64_t latest_ns_ = 0;
+    std::span<const Event> events_;
+
+    std::uint64_t position_ = 0;  // events that were skipped
+    index::NextCall next_call_;
+    std::optional<std::uint64_t> next_call_position_;
+};
+
+/// Merges the streams of one rank.
+class RankCursor {
+public:
+    RankCursor(std::int32_t rank, Reading& reading);
+
+    /// The next few in order of start, and then of stream. Empty at the end.
+    std::span<const Event> events();
+    /// At least one of those.
+    void skip(std::size_t events);
+
+    /// Its start is in ticks, or `never`.
+    index::NextCall next_call(std::uint32_t thread);
+    [[nodiscard]] bool goes_on(std::uint32_t thread);
+
+private:
+    std::span<StreamCursor> streams_of(std::uint32_t thread);
+    void put_back();
+
+    std::vector<StreamCursor> streams_;
+    /// A heap of (earliest, stream) with the least on top.
+    std::vector<std::pair<std::int64_t, std::uint32_t>> order_;
 };
 
 }  // namespace mpitap::engine

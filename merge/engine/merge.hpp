@@ -6,19 +6,16 @@
 
 #include "core/model/job.hpp"
 #include "core/support/file.hpp"
-#include "merge/workers/workers.hpp"
+#include "core/support/workers.hpp"
+#include "merge/engine/plan.hpp"
 
 namespace mpitap::engine {
-
-struct Prepared;
-struct Sizes;
 
 struct MergeRequest {
     /// Job folders, or folders that hold some. Of several jobs, the newest is merged.
     std::vector<std::string> folders;
     /// If empty: PROGRAM.mpitap, or PROGRAM-2.mpitap and so on where another run has that name.
     std::string output{};
-    int threads = 0;  // 0: one for each core, up to 16
     /// If `output` is taken, use the next free name, and move nothing out of the way.
     bool beside_output = false;
 };
@@ -36,14 +33,10 @@ struct MergeOutcome {
 
 /// Shows progress if standard error is a terminal. The output appears whole or not at all, and
 /// the inputs are only read. Throws a foreign error if the folders hold no job.
-MergeOutcome merge_job(const MergeRequest& request);
-
-/// Likewise, as the leader of workers, the others of which call help_merge().
-MergeOutcome merge_job(const MergeRequest& request, workers::Workers& workers, const Sizes& sizes);
-void help_merge(int threads, workers::Workers& workers);
-
-/// The middle of merge_job(): it leaves the output in the workspace.
-MergeOutcome merge_prepared(Prepared prepared, workers::Workers& workers);
+/// The workers other than the leader call help_merge().
+MergeOutcome merge_job(const MergeRequest& request, Workers& workers = alone(),
+                       const Sizes& sizes = {});
+void help_merge(Workers& workers);
 
 /// Deletes the spent files, and their folders if that empties them.
 void remove_spent_files(const MergeOutcome& outcome);

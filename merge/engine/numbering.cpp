@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/storage/merged_file_checks.hpp"
+#include "core/storage/job_checks.hpp"
 #include "merge/symbols/site_numbering.hpp"
 
 namespace mpitap::engine {
@@ -110,7 +110,7 @@ bool number_definitions(std::span<discover::ScannedProcess> ranks, Job& job, Pla
     CommNumbering comms(job, plan);
     symbols::SiteNumbering sites;
     for (discover::ScannedProcess& rank : ranks) {
-        Translation& translation = plan.translations[rank.membership().rank];
+        Translation& translation = plan.ranks[rank.membership().rank].translation;
         names.add(rank.definitions, translation);
         comms.add(rank.definitions, translation);
         translation.sites =
@@ -118,8 +118,8 @@ bool number_definitions(std::span<discover::ScannedProcess> ranks, Job& job, Pla
     }
     const std::size_t troubles = job.troubles.size();
     const std::vector<std::uint32_t> numbers = sites.finish(job);
-    for (Translation& translation : plan.translations) {
-        for (std::uint32_t& site : translation.sites) {
+    for (RankPlan& rank : plan.ranks) {
+        for (std::uint32_t& site : rank.translation.sites) {
             site = numbers[site];
         }
     }

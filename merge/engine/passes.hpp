@@ -1,36 +1,38 @@
-// Merges a plan's sources into chunks, through runs where there are too many to decode at once.
+// From a plan to a merged file, on all workers:
+//
+//   1. survey each group of ranks, which numbers their operations
+//   2. on several hosts, join the operations for evidence about clocks, and align those
+//   3. join the operations for their links
+//   4. write each group's chunks
+//   5. copy the chunks into order of time
 #pragma once
 
-#include <array>
+#include <functional>
+#include <span>
 #include <string>
-#include <vector>
 
-#include "core/storage/merged_file.hpp"
-#include "merge/engine/slice.hpp"
-#include "merge/workers/workers.hpp"
+#include "core/support/workers.hpp"
+#include "merge/clocks/observe.hpp"
+#include "merge/engine/plan.hpp"
+#include "merge/engine/survey.hpp"
 
 namespace mpitap::engine {
 
-/// What each worker is given.
+/// Like clocks::Observe, under the plan's conversions as they then are.
+using ObserveJob =
+    std::function<void(unsigned shift, const std::function<void(const clocks::Observation&)>&)>;
+
+/// What only the leader has.
 struct MergeWork {
+    Job job;
     Plan plan;
-    Sizes sizes;
-    std::array<std::uint32_t, 2> run_files{};  // in plan.files
     std::string output;
-    std::uint64_t output_offset = 0;  // where the chunks go
+    /// Makes the job's times and the plan's conversions final, once the ranks have been surveyed.
+    std::function<void(MergeWork&, std::span<const RankSurvey>, const ObserveJob&)> settle_times{};
 };
 
-struct Written {
-    std::vector<storage::ChunkEntry> chunks;
-    std::uint64_t end_offset = 0;
-    std::vector<std::int64_t> latest_ns;  // by rank
-    std::vector<BadBlock> bad_blocks;     // some more than once
-};
-
-/// All workers call this, the leader with the work and the others with none.
-Written merge_together(MergeWork work, workers::Workers& workers);
-
-/// Visits in order the events that start in the window, on this thread.
-void merge_window(const MergeWork& work, Window window, const Trace::Visitor& visit);
+/// The leader calls this, and the others help_write().
+void write_trace(MergeWork& work, Workers& workers);
+void help_write(Workers& workers);
 
 }  // namespace mpitap::engine

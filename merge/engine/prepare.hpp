@@ -11,15 +11,17 @@
 
 namespace mpitap::engine {
 
+enum class Output : bool { temporary, kept };
+
 struct Prepared {
-    Job job;  // but for what only decoding shows
     MergeWork work;
     std::vector<std::string> notices;
     std::vector<std::string> spent_files;  // once merged; none if any must be kept
 };
 
-/// Chooses the job, reads its definitions and aligns its clocks.
-Prepared prepare(const std::vector<discover::KeyGroup>& groups,
-                 const discover::Workspace& workspace, Sizes sizes);
+/// Chooses the job among those in the folders, and reads its definitions. The input may also be
+/// one merged file of an earlier format version.
+Prepared prepare(const std::vector<std::string>& inputs, const discover::Workspace& workspace,
+                 Sizes sizes, Output output);
 
 }  // namespace mpitap::engine

@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/storage/merged_file.hpp"
+#include "core/storage/job_section.hpp"
+#include "core/storage/sections.hpp"
 #include "core/support/error.hpp"
 #include "core/tables/job_state.hpp"
 
@@ -18,8 +19,7 @@ namespace fs = std::filesystem;
 /// Whether the file is an earlier merge of the same run that holds no more than this one.
 bool is_superseded(const std::string& path, const Job& job) {
     try {
-        const Job earlier =
-            storage::read_merged_contents(File(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW)).job;
+        const Job earlier = storage::read_job(File(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW));
         const auto with_lines = [](const Job& each) {
             return std::count_if(each.sites.begin(), each.sites.end(),
                                  [](const Site& site) { return site.line != 0; });

@@ -1,102 +1,86 @@
 // Chrome's trace event format: a process for each rank and a thread for each track.
-#include "merge/export/exports.hpp"
-#include "merge/export/tracks.hpp"
+#include "merge/export/trace_events.hpp"
 #include "merge/render/escape.hpp"
 #include "merge/render/event_sinks.hpp"
 
 namespace mpitap::exports {
 namespace {
 
-class ChromeExport final : public TrackLayout {
+class ChromeExport final : public TraceEventExport {
 public:
-    ChromeExport(const Job& job, const Selection& selection, const render::Write& write)
-        : TrackLayout(job, selection),
-          words_(job, render::json_string),
-          named_(job.ranks.size()),
-          out_(write) {
-        out_.add([](render::Buffer& out) { out << R"({"displayTimeUnit":"ns","traceEvents":[)"; });
-    }
-
-    [[nodiscard]] unsigned wants() const override {
-        return matching::hears::steps | matching::hears::messages | matching::hears::completions;
-    }
-
-    void on_message(const matching::Operation& send, const matching::Operation& receive) override {
-        if (const std::optional<std::int64_t> time = arrival(send, receive)) {
-            const Track from = track_of(send.rank, send.posting.thread);
-            const Track to = track_of(receive.rank, receive.completion.thread);
-            out_.add([=, this, sent = send.posting.start, arrived = *time,
-                      id = ++last_id_](render::Buffer& out) {
-                begin(out, 's', from, sent) << R"(,"cat":"m","name":"message","id":)" << id << '}';
-                begin(out, 'f', to, arrived)
-                    << R"(,"cat":"m","name":"message","bp":"e","id":)" << id << '}';
-            });
-        }
-    }
-
-    void after_batch() override { out_.flush(); }
-
-    void finish(const matching::MatchCounts& counts) override {
-        TrackLayout::finish(counts);
-        out_.add([](render::Buffer& out) { out << "\n]}\n"; });
-        out_.flush();
-    }
+    ChromeExport(const Trace& trace, const Selection& selection, const render::Write& write)
+        : TraceEventExport(trace, selection, write), words_(job(), render::json_string) {}
 
 private:
-    void add_track(const Track& track) override {
-        const bool names_rank = !named_[track.rank];
-        named_[track.rank] = true;
-        out_.add([=, this](render::Buffer& out) {
-            if (names_rank) {
+    Track track_for(const Operation& request, std::int64_t /*end*/) override {
+        return first_track(request.posting.thread);
+    }
+
+    [[gnu::flatten]] void format(const TraceEvent& event, render::Buffer& out) const override {
+        const Track& track = event.track;
+        switch (event.type) {
+            case TraceEvent::Type::rank:
                 begin(out, 'M', track, 0, track.id == 0 ? "\n" : ",\n")
                     << R"(,"name":"process_name","args":{"name":"rank )" << track.rank << "\"}}";
                 begin(out, 'M', track, 0) << R"(,"name":"process_sort_index","args":{"sort_index":)"
                                           << track.rank << "}}";
-            }
-            begin(out, 'M', track, 0)
-                << R"(,"name":"thread_name","args":{"name":")" << track.name() << "\"}}";
-        });
+                break;
+            case TraceEvent::Type::track:
+                begin(out, 'M', track, 0)
+                    << R"(,"name":"thread_name","args":{"name":")" << track.name() << "\"}}";
+                break;
+            case TraceEvent::Type::call:
+                format_call(event, out);
+                break;
+            case TraceEvent::Type::request:
+                request_edge(out, 'b', event, event.start)
+                    << R"(,"args":{"request":)" << event.number << "}}";
+                request_edge(out, 'e', event, event.end) << '}';
+                break;
+            case TraceEvent::Type::enter:
+                begin(out, 'B', track, event.start)
+                    << R"(,"cat":"region","name":)"
+                    << words_[words_.of_name(static_cast<std::int32_t>(event.number))] << '}';
+                break;
+            case TraceEvent::Type::leave:
+                begin(out, 'E', track, event.start) << '}';
+                break;
+            case TraceEvent::Type::arrival:
+                flow_edge(out, 'f', event, event.number) << R"(,"bp":"e"})";
+                break;
+        }
     }
 
-    void add_call(const Track& track, const matching::Step& step, std::int64_t end) override {
-        out_.add([=, this, event = step.event](render::Buffer& out) {
-            begin(out, 'X', track, event->start) << ",\"dur\":";
-            out.decimal<3>(end - event->start);
-            out << ",\"name\":" << words_[render::Vocabulary::of(event->call)] << ",\"args\":{";
-            render::JsonFields sink(words_, out);
-            if (!event->returned()) {
-                sink.null(render::Key::end_ns);
-            }
-            render::EventFields fields(words_, sink);
-            fields.site(*event.head);
-            fields.details(event);
-            out << "}}";
-        });
+    void format_call(const TraceEvent& call, render::Buffer& out) const {
+        begin(out, 'X', call.track, call.start) << ",\"dur\":";
+        out.decimal<3>(call.end - call.start);
+        out << ",\"name\":" << words_[render::Vocabulary::of(call.event->call)] << ",\"args\":{";
+        render::JsonFields sink(words_, out);
+        if (!call.event->returned()) {
+            sink.null(render::Key::end_ns);
+        }
+        render::EventFields fields(words_, sink);
+        fields.site(*call.event.head);
+        fields.details(call.event);
+        out << "}}";
+        for (const std::uint64_t flow : flows_from(call)) {
+            flow_edge(out, 's', call, flow) << '}';
+        }
     }
 
-    void enter_region(const Track& track, std::int64_t time, std::int32_t name) override {
-        out_.add([=, this](render::Buffer& out) {
-            begin(out, 'B', track, time)
-                << R"(,"cat":"region","name":)" << words_[words_.of_name(name)] << '}';
-        });
+    render::Buffer& flow_edge(render::Buffer& out, char phase, const TraceEvent& event,
+                              std::uint64_t flow) const {
+        constexpr std::uint64_t exact_in_javascript = std::uint64_t{1} << 53U;
+        return begin(out, phase, event.track, event.start)
+               << R"(,"cat":"m","name":"message","id":)" << flow % exact_in_javascript;
     }
 
-    void leave_region(const Track& track, std::int64_t time, std::int32_t /*name*/) override {
-        out_.add([=, this](render::Buffer& out) { begin(out, 'E', track, time) << '}'; });
-    }
-
-    void add_request(const matching::Operation& operation, std::int64_t end) override {
-        const Track track = track_of(operation.rank, operation.posting.thread);
-        out_.add([=, this, call = operation.call, start = operation.posting.start,
-                  request = operation.request, id = ++last_id_](render::Buffer& out) {
-            const auto edge = [&](char phase, std::int64_t time) -> render::Buffer& {
-                return begin(out, phase, track, time)
-                       << R"(,"cat":"request","name":)" << words_[render::Vocabulary::of(call)]
-                       << R"(,"id2":{"local":")" << id << "\"}";
-            };
-            edge('b', start) << R"(,"args":{"request":)" << request << "}}";
-            edge('e', end) << '}';
-        });
+    render::Buffer& request_edge(render::Buffer& out, char phase, const TraceEvent& request,
+                                 std::int64_t time) const {
+        // The two halves of an Isendrecv share an id, and also their times.
+        return begin(out, phase, request.track, time)
+               << R"(,"cat":"request","name":)" << words_[render::Vocabulary::of(request.call)]
+               << R"(,"id2":{"local":")" << request.number << "\"}";
     }
 
     /// Viewers keep pid 0 and tid 0 for the idle task.
@@ -109,15 +93,15 @@ private:
     }
 
     render::Vocabulary words_;
-    std::vector<bool> named_;  // by rank
-    render::Pieces out_;
-    std::uint64_t last_id_ = 0;
 };
 
 }  // namespace
 
 Notices export_chrome(const Trace& trace, const Selection& selection, const render::Write& write) {
-    return ChromeExport(trace.job(), selection, write).run(trace);
+    write(R"({"displayTimeUnit":"ns","traceEvents":[)");
+    Notices notices = ChromeExport(trace, selection, write).run();
+    write("\n]}\n");
+    return notices;
 }
 
 }  // namespace mpitap::exports

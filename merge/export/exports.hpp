@@ -1,13 +1,17 @@
-// Each export streams the selection in bounded memory, and returns notices for the user.
+// Each export streams the selection, and returns notices for the user.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "core/model/trace.hpp"
-#include "merge/render/pieces.hpp"
+#include "core/timeline/reader.hpp"
+#include "merge/render/buffer.hpp"
 
 namespace mpitap::exports {
+
+using index::Trace;
+using timeline::Operation;
+using timeline::Side;
 
 using Notices = std::vector<std::string>;
 

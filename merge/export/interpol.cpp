@@ -1,22 +1,20 @@
 // The JSON that Interpol's viewer reads. It knows few calls, and fails on any other.
 #include <fmt/core.h>
 
-#include <deque>
+#include <algorithm>
+#include <utility>
 
-#include "core/analysis/analysis.hpp"
 #include "core/support/text.hpp"
 #include "core/support/units.hpp"
-#include "merge/export/by_slot.hpp"
 #include "merge/export/exports.hpp"
-#include "merge/render/buffer.hpp"
+#include "merge/export/formatter.hpp"
+#include "merge/render/time_order.hpp"
 
 namespace mpitap::exports {
 namespace {
 
-/// A receive's size and source are known at its wait, so what follows it is held back, up to this.
-constexpr std::size_t most_held = 1U << 18;
-
-constexpr std::size_t export_buffer_bytes = 1U << 18;
+/// A receive's size and source are known at its wait, so this many entries after it are held back.
+constexpr std::ptrdiff_t most_held = 1U << 18;
 
 enum class Shape : std::uint8_t { clock, wait, barrier, message, rooted, two_sizes };
 
@@ -29,7 +27,7 @@ constexpr Type init{"MpiInit", Shape::clock};
 constexpr Type finalize{"MpiFinalize", Shape::clock};
 constexpr Type wait{"MpiWait", Shape::wait};
 
-const Type* type_of(const matching::Operation& operation) {
+const Type* type_of(const Operation& operation) {
     struct Counterpart {
         Type blocking;
         Type nonblocking;
@@ -47,8 +45,8 @@ const Type* type_of(const matching::Operation& operation) {
     const auto either = [&](const Counterpart& both) {
         return blocks ? &both.blocking : &both.nonblocking;
     };
-    if (operation.side == matching::Side::send || operation.side == matching::Side::receive) {
-        return either(operation.side == matching::Side::send ? send : receive);
+    if (operation.side == Side::send || operation.side == Side::receive) {
+        return either(operation.side == Side::send ? send : receive);
     }
     const Kind kind = info(operation.call).kind;
     if (kind == Kind::barrier) {
@@ -64,17 +62,22 @@ const Type* type_of(const matching::Operation& operation) {
 
 struct Entry {
     const Type* type = nullptr;
-    std::int32_t rank = 0;
     std::int64_t start = 0;
+    std::int32_t rank = 0;
+    std::int32_t peer = absent;
     std::int64_t duration = 0;
     std::uint64_t request = no_request;
     std::int64_t bytes = 0;
     std::int64_t received_bytes = 0;
-    std::int32_t peer = absent;
     std::int32_t tag = absent;
     std::uint32_t comm = 0;
     Op op = Op::none;
     bool awaits_its_wait = false;
+};
+
+struct Place {
+    std::int64_t start = 0;
+    std::size_t place = 0;
 };
 
 /// "Sum" for MPI_SUM.
@@ -86,51 +89,54 @@ std::string op_type(Op op) {
     return name.front() + normalized(name.substr(1));
 }
 
-class InterpolExport final : public analysis::Analysis {
+class InterpolExport final : public timeline::Listener {
 public:
-    InterpolExport(const Job& job, const Selection& selection, const render::Write& write)
-        : job_(job), selection_(selection), write_(write) {}
+    InterpolExport(const Trace& trace, const Selection& selection, const render::Write& write)
+        : trace_(trace), scope_(trace, selection), write_(write), formatter_(write) {}
 
-    [[nodiscard]] unsigned wants() const override { return matching::hears::steps; }
-    [[nodiscard]] bool needs_time_order() const override { return true; }
-
-    void on_step(const matching::Step& step) override {
-        const Event& event = step.event;
-        const bool selected = selection_.has(event) && event->returned();
-        const std::uint64_t before = written_ + held_.size();
-        // The viewer divides by durations.
-        const Entry call{nullptr, event.rank, event->start,
-                         std::max<std::int64_t>(1, event->end - event->start)};
-        const Kind kind = info(event->call).kind;
-        if (selected && (kind == Kind::init || kind == Kind::finalize)) {
-            hold(call, kind == Kind::init ? init : finalize);
-        }
-        std::size_t next_part = 0;
-        for (const matching::Operation* operation : step.posted) {
-            const Type* type = selected ? type_of(*operation) : nullptr;
-            places_[*operation] = type == nullptr ? unwritten : written_ + held_.size();
-            if (type != nullptr) {
-                post(hold(call, *type), *operation, posting_of(*operation, event, next_part));
-            }
-        }
-        for (const matching::Operation* operation : step.completed) {
-            complete(call, *operation, selected);
-        }
-        const bool counts = info(event->call).is_mpi() && written_ + held_.size() == before;
-        left_out_ += counts && selection_.has(event) ? 1 : 0;
-        release(most_held);
-    }
-
-    void finish(const matching::MatchCounts& /*counts*/) override {
+    Notices run() {
+        timeline::read_in_order(trace_, scope_, *this);
         release(0);
-        if (written_ == 0 || last_.type != &finalize) {
-            append({&finalize, last_.rank,
-                    last_.start + std::max<std::int64_t>(1000, last_.duration)});
+        if (last_.type != &finalize) {
+            const Entry end{&finalize, last_.start + std::max<std::int64_t>(1000, last_.duration),
+                            last_.rank};
+            write_entries({&end, 1});
             added_bounds_ = true;
         }
-        write_((out_ << "\n]\n").view());
+        write_("\n]\n");
+        return notices();
     }
 
+    [[nodiscard]] bool needs_links() const override { return false; }
+
+    void begin_rank(const timeline::RankTimeline& rank) override {
+        if (std::exchange(slice_ns_, rank.slice().from_ns) != rank.slice().from_ns) {
+            release(most_held);
+        }
+        rank_first_ = recent_.size();
+    }
+
+    void on_step(const timeline::Step& step) override {
+        const std::size_t before = recent_.size();
+        const CallInfo& call = info(step.call.call);
+        if (step.selected && call.starts_or_ends()) {
+            hold(step, call.kind == Kind::init ? init : finalize);
+        }
+        for (const Operation* operation : step.posted) {
+            if (const Type* type = step.selected ? type_of(*operation) : nullptr) {
+                post(hold(step, *type), *operation);
+            }
+        }
+        for (const Operation* operation : step.completed) {
+            if (operation->request != no_request && scope_.has_posting(*operation) &&
+                type_of(*operation) != nullptr) {
+                complete(step, *operation);
+            }
+        }
+        left_out_ += step.selected && call.is_mpi() && recent_.size() == before ? 1 : 0;
+    }
+
+private:
     [[nodiscard]] Notices notices() const {
         Notices notices;
         if (left_out_ > 0) {
@@ -150,109 +156,145 @@ public:
         return notices;
     }
 
-private:
-    static constexpr std::uint64_t unwritten = std::numeric_limits<std::uint64_t>::max();
-
-    Entry& hold(const Entry& call, const Type& type) {
-        held_.push_back(call);
-        held_.back().type = &type;
-        return held_.back();
+    Entry& hold(const timeline::Step& step, const Type& type) {
+        // The viewer divides by durations.
+        return recent_.emplace_back(
+            Entry{.type = &type,
+                  .start = step.call.start,
+                  .rank = step.event.rank,
+                  .duration = std::max<std::int64_t>(1, step.call.end - step.call.start)});
     }
 
-    static void describe(Entry& entry, const matching::Operation& operation) {
-        entry.bytes = std::max<std::int64_t>(0, operation.bytes);
+    static void describe(Entry& entry, const Operation& operation) {
+        entry.bytes = std::max<std::int64_t>(0, operation.bytes());
         entry.peer = operation.peer;
         entry.tag = operation.tag;
     }
 
-    static void post(Entry& entry, const matching::Operation& operation, const Record& posting) {
+    static void post(Entry& entry, const Operation& operation) {
         describe(entry, operation);
         entry.request = operation.request;
         entry.comm = operation.comm;
-        entry.op = posting.op;
-        entry.awaits_its_wait =
-            operation.side == matching::Side::receive && entry.request != no_request;
+        entry.op = operation.op;
+        entry.awaits_its_wait = operation.side == Side::receive && entry.request != no_request;
         if (entry.type->shape == Shape::two_sizes) {
-            entry.bytes = std::max<std::int64_t>(0, posting.sent_bytes);
-            entry.received_bytes = std::max<std::int64_t>(0, posting.received_bytes);
+            entry.bytes = std::max<std::int64_t>(0, operation.sent_bytes);
+            entry.received_bytes = std::max<std::int64_t>(0, operation.received_bytes);
         }
     }
 
-    void complete(const Entry& call, const matching::Operation& operation, bool selected) {
-        const std::uint64_t place = places_[operation];
-        if (place == unwritten || operation.request == no_request) {
+    void complete(const timeline::Step& step, const Operation& operation) {
+        if (Entry* entry = operation.side == Side::receive ? posting_of(operation) : nullptr) {
+            describe(*entry, operation);
+            entry->awaits_its_wait = operation.is_blocked();
+        }
+        if (step.selected && operation.closing != timeline::Closing::freed) {
+            hold(step, wait).request = operation.request;
+        }
+    }
+
+    /// Null if it is no longer held.
+    Entry* posting_of(const Operation& receive) {
+        const auto place = [](const Entry& entry) { return std::pair(entry.start, entry.rank); };
+        const std::pair wanted(receive.posting.start, receive.rank);
+        const std::span<Entry> entries = receive.posting.start >= slice_ns_
+                                             ? std::span(recent_).subspan(rank_first_)
+                                             : std::span(held_);
+        auto entry = std::partition_point(entries.begin(), entries.end(),
+                                          [&](const Entry& one) { return place(one) < wanted; });
+        for (; entry != entries.end() && place(*entry) == wanted; ++entry) {
+            if (entry->awaits_its_wait && entry->request == receive.request) {
+                return &*entry;
+            }
+        }
+        return nullptr;
+    }
+
+    /// At the end of a slice, whose entries have come rank by rank.
+    void release(std::ptrdiff_t keep_at_most) {
+        places_.resize(recent_.size());
+        for (std::size_t place = 0; place < recent_.size(); ++place) {
+            places_[place] = {recent_[place].start, place};
+        }
+        render::sort_by_start(places_, spare_);
+        for (const Place& place : places_) {
+            held_.push_back(recent_[place.place]);
+        }
+        recent_.clear();
+        const auto awaits = std::mem_fn(&Entry::awaits_its_wait);
+        const auto overdue = held_.end() - std::min(keep_at_most, std::ssize(held_));
+        const auto kept = std::find_if(overdue, held_.end(), awaits);
+        unsized_ += std::count_if(held_.begin(), overdue, awaits);
+        write_entries({held_.begin(), kept});
+        held_.erase(held_.begin(), kept);
+    }
+
+    void write_entries(std::span<const Entry> entries) {
+        if (entries.empty()) {
             return;
         }
-        if (place >= written_ && held_[place - written_].awaits_its_wait) {
-            describe(held_[place - written_], operation);
-            held_[place - written_].awaits_its_wait = operation.is_blocked();
+        const Entry last = entries.back();
+        if (last_.type == nullptr) {
+            const Entry& first = entries.front();
+            const Entry added{&init, std::max<std::int64_t>(0, first.start - 1000), first.rank};
+            added_bounds_ = first.type != &init;
+            render::Buffer out;
+            format(added_bounds_ ? added : first, out << "[\n");
+            write_(out.view());
+            entries = entries.subspan(added_bounds_ ? 0 : 1);
         }
-        if (selected && operation.closing != matching::Closing::freed) {
-            hold(call, wait).request = operation.request;
-        }
+        formatter_.write(entries, [this](const Entry& entry, render::Buffer& out) {
+            format(entry, out << ",\n");
+        });
+        last_ = last;
     }
 
-    void release(std::size_t keep_at_most) {
-        while (!held_.empty() && (!held_.front().awaits_its_wait || held_.size() > keep_at_most)) {
-            unsized_ += held_.front().awaits_its_wait ? 1 : 0;
-            append(held_.front());
-            held_.pop_front();
-            ++written_;
-        }
-        if (out_.size() >= export_buffer_bytes) {
-            write_(out_.view());
-            out_.clear();
-        }
-    }
-
-    void append(const Entry& entry) {
-        if (last_.type == nullptr && entry.type != &init) {
-            append({&init, entry.rank, std::max<std::int64_t>(0, entry.start - 1000)});
-            added_bounds_ = true;
-        }
-        out_ << (last_.type == nullptr ? "[\n" : ",\n") << R"({"type":")" << entry.type->name
-             << R"(","current_rank":)" << entry.rank << ",\"tsc\":" << entry.start;
+    [[gnu::flatten]] void format(const Entry& entry, render::Buffer& out) const {
+        out << R"({"type":")" << entry.type->name << R"(","current_rank":)" << entry.rank
+            << ",\"tsc\":" << entry.start;
         if (entry.type->shape == Shape::clock) {
-            out_ << ",\"time\":";
-            out_.decimal<9>(std::max<std::int64_t>(0, job_.start_wall_ns) + entry.start);
+            out << ",\"time\":";
+            out.decimal<9>(std::max<std::int64_t>(0, trace_.job().start_wall_ns) + entry.start);
         } else {
-            append_fields(entry, entry.type->shape);
+            format_fields(entry, entry.type->shape, out);
         }
-        out_ << '}';
-        last_ = entry;
+        out << '}';
     }
 
-    void append_fields(const Entry& entry, Shape shape) {
-        out_ << ",\"duration\":" << entry.duration;
+    static void format_fields(const Entry& entry, Shape shape, render::Buffer& out) {
+        out << ",\"duration\":" << entry.duration;
         if (shape >= Shape::barrier) {
-            out_ << ",\"comm\":" << entry.comm;
+            out << ",\"comm\":" << entry.comm;
         }
         if (shape >= Shape::message) {
-            out_ << ",\"partner_rank\":" << std::max(entry.peer, absent);
-            out_ << (shape == Shape::two_sizes ? ",\"nb_bytes_send\":" : ",\"nb_bytes\":")
-                 << entry.bytes;
+            out << ",\"partner_rank\":" << std::max(entry.peer, absent);
+            out << (shape == Shape::two_sizes ? ",\"nb_bytes_send\":" : ",\"nb_bytes\":")
+                << entry.bytes;
         }
         if (shape == Shape::message) {
-            out_ << ",\"tag\":" << std::max(entry.tag, absent);
+            out << ",\"tag\":" << std::max(entry.tag, absent);
         } else if (shape == Shape::two_sizes) {
-            out_ << ",\"nb_bytes_recv\":" << entry.received_bytes;
+            out << ",\"nb_bytes_recv\":" << entry.received_bytes;
         }
         if (entry.type->name == "MpiIreduce") {
-            out_ << R"(,"op_type":")" << op_type(entry.op) << '"';
+            out << R"(,"op_type":")" << op_type(entry.op) << '"';
         }
         if (entry.request != no_request) {
-            out_ << ",\"req\":" << entry.request;
+            out << ",\"req\":" << entry.request;
         }
     }
 
-    const Job& job_;
-    Selection selection_;
+    const Trace& trace_;
+    timeline::Scope scope_;
     const render::Write& write_;
-    std::deque<Entry> held_;
-    std::uint64_t written_ = 0;     // entries that have left `held_`
-    BySlot<std::uint64_t> places_;  // of postings, among all entries
-    Entry last_;
-    render::Buffer out_;
+    Formatter formatter_;
+    std::vector<Entry> held_;     // of earlier slices, in order
+    std::vector<Entry> recent_;   // of this slice
+    std::size_t rank_first_ = 0;  // where those of the rank at hand begin
+    std::vector<Place> places_;
+    std::vector<Place> spare_;
+    std::int64_t slice_ns_ = 0;
+    Entry last_;  // that was written
     std::int64_t left_out_ = 0;
     std::int64_t unsized_ = 0;
     bool added_bounds_ = false;
@@ -262,9 +304,7 @@ private:
 
 Notices export_interpol(const Trace& trace, const Selection& selection,
                         const render::Write& write) {
-    InterpolExport exporter(trace.job(), selection, write);
-    analysis::analyse(trace, selection, exporter);
-    return exporter.notices();
+    return InterpolExport(trace, selection, write).run();
 }
 
 }  // namespace mpitap::exports

@@ -1,11 +1,11 @@
 // Perfetto's protobuf: track events in one sequence, with every string interned at its start.
 #include <fmt/core.h>
 
-#include "merge/export/by_slot.hpp"
-#include "merge/export/exports.hpp"
+#include <optional>
+
 #include "merge/export/perfetto_schema.hpp"
 #include "merge/export/protobuf_buffer.hpp"
-#include "merge/export/tracks.hpp"
+#include "merge/export/trace_events.hpp"
 #include "merge/render/escape.hpp"
 #include "merge/render/event_fields.hpp"
 
@@ -31,7 +31,8 @@ std::uint64_t iid(Number number) {
 /// An event's fields as debug annotations; see event_fields.hpp.
 class Annotations {
 public:
-    explicit Annotations(Message<TrackEvent>& event) : event_(event) {}
+    /// `out` is where the event is being written.
+    Annotations(Message<TrackEvent>& event, render::Buffer& out) : out_(out), event_(event) {}
 
     void number(render::Key key, std::int64_t value) { varint(key, Annotation::int_value, value); }
     void real(render::Key key, double value) {
@@ -47,25 +48,36 @@ public:
     void end_item() { item_.reset(); }
 
 private:
-    /// Saying the size beforehand saves moving the entry once it is known.
+    /// Most entries are of this kind, and their size fits in a byte. protozero would move each into
+    /// place, and if it is told the size beforehand, its assertions fail at the next field.
     [[gnu::flatten, gnu::noinline]] void varint(render::Key key, Annotation field,
                                                 std::uint64_t value) {
-        using protozero::length_of_varint;
-        const int name_bytes = key == render::Key::item ? 0 : 1 + length_of_varint(iid(key));
-        entry(key, name_bytes + length_of_varint(tag(field) << 3U) + length_of_varint(value))
-            .add_uint64(tag(field), value);
+        const auto put = [&](protozero::pbf_tag_type number, protozero::pbf_wire_type type,
+                             std::uint64_t content) {
+            protozero::add_varint_to_buffer(&out_, number << 3U | tag(type));
+            protozero::add_varint_to_buffer(&out_, content);
+        };
+        put(key == render::Key::item ? tag(Annotation::array_values) : entry_tag(),
+            protozero::pbf_wire_type::length_delimited, 0);
+        const std::size_t first = out_.size();
+        if (key != render::Key::item) {
+            put(tag(Annotation::name_iid), protozero::pbf_wire_type::varint, iid(key));
+        }
+        put(tag(field), protozero::pbf_wire_type::varint, value);
+        *out_.at(first - 1) = static_cast<char>(out_.size() - first);
     }
 
-    Writer entry(render::Key key, std::size_t known_bytes = 0) {
-        if (key == render::Key::item) {
-            return {*list_, tag(Annotation::array_values), known_bytes};
-        }
-        Writer entry = item_ ? Writer(*item_, tag(Annotation::dict_entries), known_bytes)
-                             : Writer(event_, tag(TrackEvent::debug_annotations), known_bytes);
+    Writer entry(render::Key key) {
+        Writer entry(item_ ? *item_ : event_, entry_tag());
         entry.add_uint64(tag(Annotation::name_iid), iid(key));
         return entry;
     }
 
+    [[nodiscard]] protozero::pbf_tag_type entry_tag() const {
+        return item_ ? tag(Annotation::dict_entries) : tag(TrackEvent::debug_annotations);
+    }
+
+    render::Buffer& out_;
     Message<TrackEvent>& event_;
     std::optional<Writer> list_;
     std::optional<Writer> item_;
@@ -95,144 +107,104 @@ void put_slice_end(render::Buffer& out, std::uint64_t track, std::int64_t time) 
     put_event(out, EventType::slice_end, track, time, [](Message<TrackEvent>&) {});
 }
 
-class Export final : public TrackLayout {
-public:
-    Export(const Job& job, const Selection& selection, const render::Write& write)
-        : TrackLayout(job, selection),
-          words_(job, render::valid_utf8),
-          out_(write),
-          ranks_(job.ranks.size()) {
-        out_.add([this](render::Buffer& out) {
-            put_packet(out, [&](Message<Packet>& packet) { intern_strings(packet); });
-        });
-        root_ = describe_track(0, 0, [] { return "MPI ranks"; });
-    }
-
-    [[nodiscard]] unsigned wants() const override {
-        return matching::hears::steps | matching::hears::messages | matching::hears::completions;
-    }
-
-    void on_message(const matching::Operation& send, const matching::Operation& receive) override {
-        if (const std::optional<std::int64_t> time = arrival(send, receive)) {
-            const std::uint64_t track =
-                uuids_[track_of(receive.rank, receive.completion.thread).id];
-            out_.add([=, this, arrived = *time, flow = flows_[send]](render::Buffer& out) {
-                put_event(out, EventType::instant, track, arrived, [&](Message<TrackEvent>& event) {
-                    event.add_uint64(TrackEvent::name_iid, iid(message_word()));
-                    event.add_fixed64(TrackEvent::terminating_flow_ids, flow);
-                });
-            });
+void put_track(render::Buffer& out, std::uint64_t uuid, const std::string& name,
+               std::uint64_t parent, std::int32_t order) {
+    put_packet(out, [&](Message<Packet>& packet) {
+        Message<TrackDescriptor> track(packet, Packet::track_descriptor);
+        track.add_uint64(TrackDescriptor::uuid, uuid);
+        track.add_string(TrackDescriptor::name, name);
+        track.add_enum(TrackDescriptor::child_ordering, explicit_ordering);
+        if (parent != 0) {
+            track.add_uint64(TrackDescriptor::parent_uuid, parent);
+            track.add_int32(TrackDescriptor::sibling_order_rank, order);
         }
-    }
+    });
+}
 
-    void after_batch() override { out_.flush(); }
-
-    void finish(const matching::MatchCounts& counts) override {
-        TrackLayout::finish(counts);
-        out_.flush();
+class Export final : public TraceEventExport {
+public:
+    Export(const Trace& trace, const Selection& selection, const render::Write& write)
+        : TraceEventExport(trace, selection, write),
+          words_(job(), render::valid_utf8),
+          requests_(job().ranks.size()) {
+        render::Buffer out;
+        put_packet(out, [&](Message<Packet>& packet) { intern_strings(packet); });
+        put_track(out, root_uuid, "MPI ranks", 0, 0);
+        write(out.view());
     }
 
 private:
-    struct Rank {
-        std::uint64_t uuid = 0;
-        TrackPacker requests;
-        std::vector<std::uint64_t> request_tracks;
+    /// The viewer shows sibling tracks of one name as one.
+    struct RequestTracks {
+        TrackPacker packer;
+        std::vector<std::uint32_t> ids;
     };
 
-    void add_track(const Track& track) override {
-        uuids_.push_back(describe_track(rank_track(track.rank),
-                                        static_cast<std::int32_t>(track.thread),
-                                        [track] { return track.name(); }));
-    }
+    /// The ranks follow, and then their tracks.
+    static constexpr std::uint64_t root_uuid = 1;
 
-    void add_call(const Track& track, const matching::Step& step, std::int64_t end) override {
-        const std::uint64_t first_flow = last_flow_ + 1;
-        for (const matching::Operation* operation : step.posted) {
-            if (operation->side == matching::Side::send) {
-                flows_[*operation] = ++last_flow_;
-            }
+    Track track_for(const Operation& request, std::int64_t end) override {
+        RequestTracks& tracks = requests_[request.rank];
+        const std::uint32_t place = tracks.packer.place(request.posting.start, end);
+        if (place == tracks.ids.size()) {
+            tracks.ids.push_back(new_track(Track::requests).id);
         }
-        out_.add([=, this, call = step.event, uuid = uuids_[track.id],
-                  last_flow = last_flow_](render::Buffer& out) {
-            put_event(out, EventType::slice_begin, uuid, call->start,
-                      [&](Message<TrackEvent>& event) {
-                          describe_call(call, event);
-                          for (std::uint64_t flow = first_flow; flow <= last_flow; ++flow) {
-                              event.add_fixed64(TrackEvent::flow_ids, flow);
-                          }
-                      });
-            put_slice_end(out, uuid, end);
-        });
+        return {tracks.ids[place], request.rank, Track::requests};
     }
 
-    void describe_call(const Event& call, Message<TrackEvent>& event) const {
-        event.add_uint64(TrackEvent::name_iid, iid(render::Vocabulary::of(call->call)));
-        Annotations sink(event);
+    void format(const TraceEvent& what, render::Buffer& out) const override {
+        const Track& track = what.track;
+        const std::uint64_t rank_uuid = root_uuid + 1 + track.rank;
+        const std::uint64_t uuid = root_uuid + 1 + job().ranks.size() + track.id;
+        const auto put = [&](EventType type, render::Vocabulary::Word name, const auto& fill) {
+            put_event(out, type, uuid, what.start, [&](Message<TrackEvent>& event) {
+                event.add_uint64(TrackEvent::name_iid, iid(name));
+                fill(event);
+            });
+        };
+        switch (what.type) {
+            case TraceEvent::Type::rank:
+                return put_track(out, rank_uuid, fmt::format("rank {}", track.rank), root_uuid,
+                                 track.rank);
+            case TraceEvent::Type::track:
+                return put_track(out, uuid, track.name(), rank_uuid,
+                                 static_cast<std::int32_t>(track.thread));
+            case TraceEvent::Type::call:
+                put(EventType::slice_begin, render::Vocabulary::of(what.event->call),
+                    [&](Message<TrackEvent>& event) { describe_call(what, event, out); });
+                return put_slice_end(out, uuid, what.end);
+            case TraceEvent::Type::request:
+                put(EventType::slice_begin, render::Vocabulary::of(what.call),
+                    [&](Message<TrackEvent>& event) {
+                        Annotations(event, out)
+                            .number(render::Key::request, static_cast<std::int64_t>(what.number));
+                    });
+                return put_slice_end(out, uuid, what.end);
+            case TraceEvent::Type::enter:
+                return put(EventType::slice_begin,
+                           words_.of_name(static_cast<std::int32_t>(what.number)),
+                           [](Message<TrackEvent>&) {});
+            case TraceEvent::Type::leave:
+                return put_slice_end(out, uuid, what.start);
+            case TraceEvent::Type::arrival:
+                return put(EventType::instant, message_word(), [&](Message<TrackEvent>& event) {
+                    event.add_fixed64(TrackEvent::terminating_flow_ids, what.number);
+                });
+        }
+    }
+
+    void describe_call(const TraceEvent& call, Message<TrackEvent>& event,
+                       render::Buffer& out) const {
+        Annotations sink(event, out);
         render::EventFields fields(words_, sink);
-        if (!call->returned()) {
+        if (!call.event->returned()) {
             sink.word(render::Key::end_ns, render::Vocabulary::of_special(unknown_peer));
         }
-        fields.site(*call.head);
-        fields.details(call);
-    }
-
-    void enter_region(const Track& track, std::int64_t time, std::int32_t name) override {
-        out_.add([time, uuid = uuids_[track.id], word = words_.of_name(name)](render::Buffer& out) {
-            put_event(out, EventType::slice_begin, uuid, time, [&](Message<TrackEvent>& event) {
-                event.add_uint64(TrackEvent::name_iid, iid(word));
-            });
-        });
-    }
-
-    void leave_region(const Track& track, std::int64_t time, std::int32_t /*name*/) override {
-        out_.add([time, uuid = uuids_[track.id]](render::Buffer& out) {
-            put_slice_end(out, uuid, time);
-        });
-    }
-
-    void add_request(const matching::Operation& operation, std::int64_t end) override {
-        Rank& rank = ranks_[operation.rank];
-        const std::int64_t start = operation.posting.start;
-        const std::uint32_t track = rank.requests.place(start, end);
-        if (track == rank.request_tracks.size()) {
-            // The viewer shows sibling tracks of one name as one.
-            rank.request_tracks.push_back(describe_track(rank_track(operation.rank),
-                                                         std::numeric_limits<std::int32_t>::max(),
-                                                         [] { return "requests"; }));
+        fields.site(*call.event.head);
+        fields.details(call.event);
+        for (const std::uint64_t flow : flows_from(call)) {
+            event.add_fixed64(TrackEvent::flow_ids, flow);
         }
-        out_.add([=, uuid = rank.request_tracks[track], call = operation.call,
-                  request = static_cast<std::int64_t>(operation.request)](render::Buffer& out) {
-            put_event(out, EventType::slice_begin, uuid, start, [&](Message<TrackEvent>& event) {
-                event.add_uint64(TrackEvent::name_iid, iid(render::Vocabulary::of(call)));
-                Annotations(event).number(render::Key::request, request);
-            });
-            put_slice_end(out, uuid, end);
-        });
-    }
-
-    std::uint64_t rank_track(std::int32_t rank) {
-        if (ranks_[rank].uuid == 0) {
-            ranks_[rank].uuid =
-                describe_track(root_, rank, [rank] { return fmt::format("rank {}", rank); });
-        }
-        return ranks_[rank].uuid;
-    }
-
-    template <typename Name>
-    std::uint64_t describe_track(std::uint64_t parent, std::int32_t order, Name name) {
-        out_.add([=, uuid = ++last_uuid_](render::Buffer& out) {
-            put_packet(out, [&](Message<Packet>& packet) {
-                Message<TrackDescriptor> track(packet, Packet::track_descriptor);
-                track.add_uint64(TrackDescriptor::uuid, uuid);
-                track.add_string(TrackDescriptor::name, name());
-                track.add_enum(TrackDescriptor::child_ordering, explicit_ordering);
-                if (parent != 0) {
-                    track.add_uint64(TrackDescriptor::parent_uuid, parent);
-                    track.add_int32(TrackDescriptor::sibling_order_rank, order);
-                }
-            });
-        });
-        return last_uuid_;
     }
 
     [[nodiscard]] render::Vocabulary::Word message_word() const { return words_.size(); }
@@ -256,13 +228,7 @@ private:
     }
 
     render::Vocabulary words_;
-    render::Pieces out_;
-    std::vector<Rank> ranks_;
-    std::vector<std::uint64_t> uuids_;  // by Track::id
-    BySlot<std::uint64_t> flows_;
-    std::uint64_t root_ = 0;
-    std::uint64_t last_uuid_ = 0;
-    std::uint64_t last_flow_ = 0;
+    std::vector<RequestTracks> requests_;  // by rank
 };
 
 }  // namespace
@@ -271,5 +237,5 @@ private:
 mpitap::exports::Notices mpitap::exports::export_perfetto(const Trace& trace,
                                                           const Selection& selection,
                                                           const render::Write& write) {
-    return perfetto::Export(trace.job(), selection, write).run(trace);
+    return perfetto::Export(trace, selection, write).run();
 }

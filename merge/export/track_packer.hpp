@@ -1,7 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <map>
+#include <vector>
 
 namespace mpitap::exports {
 
@@ -10,19 +11,27 @@ namespace mpitap::exports {
 class TrackPacker {
 public:
     std::uint32_t place(std::int64_t start, std::int64_t end) {
-        const auto busy = tracks_.upper_bound(start);
+        const auto busy = std::partition_point(tracks_.begin(), tracks_.end(),
+                                               [&](const Use& use) { return use.until <= start; });
+        const auto later = std::partition_point(busy, tracks_.end(),
+                                                [&](const Use& use) { return use.until < end; });
         if (busy == tracks_.begin()) {
-            return tracks_.emplace(end, size())->second;
+            return tracks_.insert(later, {end, size()})->track;
         }
-        auto track = tracks_.extract(std::prev(busy));
-        track.key() = end;
-        return tracks_.insert(tracks_.end(), std::move(track))->second;
+        const std::uint32_t track = std::prev(busy)->track;
+        *std::move(busy, later, std::prev(busy)) = {end, track};
+        return track;
     }
 
     [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(tracks_.size()); }
 
 private:
-    std::multimap<std::int64_t, std::uint32_t> tracks_;  // by the time from which each is free
+    struct Use {
+        std::int64_t until = 0;
+        std::uint32_t track = 0;
+    };
+
+    std::vector<Use> tracks_;  // by the time from which each is free
 };
 
 }  // namespace mpitap::exports

@@ -2,153 +2,96 @@
 
 #include <fmt/core.h>
 
-#include "core/support/units.hpp"
-
 namespace mpitap::exports {
 
 std::string Track::name() const {
-    return overlap == 0 ? fmt::format("thread {}", thread)
-                        : fmt::format("thread {}, overlapping calls {}", thread, overlap);
+    return thread == requests ? "requests"
+           : overlap == 0     ? fmt::format("thread {}", thread)
+                              : fmt::format("thread {}, overlapping calls {}", thread, overlap);
 }
 
-TrackLayout::TrackLayout(const Job& job, const Selection& selection)
-    : job_(job), selection_(selection), regions_(job), threads_(job.ranks.size()) {}
+TrackLayout::TrackLayout(const Trace& trace, const Selection& selection)
+    : trace_(trace), scope_(trace, selection), threads_(trace.job().ranks.size()) {}
 
-std::vector<std::string> TrackLayout::run(const Trace& trace) {
-    analysis::analyse(trace, selection_, *this);
-    return notices_;
+void TrackLayout::lay_out() {
+    timeline::read_in_order(trace_, scope_, *this);
+    for (auto& rank : threads_) {
+        for (auto& [number, own] : rank) {
+            leave_regions(own, 0);
+        }
+    }
 }
 
-const Track& TrackLayout::track_of(std::int32_t rank, std::uint32_t thread) {
-    return track(threads_(rank, thread), rank, thread);
+Track TrackLayout::new_track(std::uint32_t thread, std::uint32_t overlap) {
+    const Track track{tracks_++, rank_, thread, overlap};
+    add_track(track);
+    return track;
 }
 
-const Track& TrackLayout::track(Thread& state, std::int32_t rank, std::uint32_t thread,
-                                std::uint32_t overlap) {
-    while (state.tracks.size() <= overlap) {
-        state.tracks.push_back(
-            {tracks_++, rank, thread, static_cast<std::uint32_t>(state.tracks.size())});
-        add_track(state.tracks.back());
+Track TrackLayout::track(Thread& own, std::uint32_t thread, std::uint32_t overlap) {
+    while (own.tracks.size() <= overlap) {
+        own.tracks.push_back(new_track(thread, own.tracks.size()));
     }
-    return state.tracks[overlap];
+    return own.tracks[overlap];
 }
 
-void TrackLayout::on_step(const matching::Step& step) {
-    const Event& event = step.event;
-    const bool has_rank = selection_.has_rank(event.rank);
-    const bool selected = selection_.has(event);
-    for (const matching::Operation* operation : step.posted) {
-        selected_[*operation] = {selected, false, has_rank && !event->is(flags::outside_region)};
+void TrackLayout::begin_rank(const timeline::RankTimeline& rank) {
+    rank_ = rank.rank();
+    // Regions may have ended in a chunk that is lost, or that lies before the window.
+    for (const timeline::ThreadState& thread : rank.state().threads) {
+        Thread& own = threads_[rank_][thread.number];
+        const auto ended = std::mismatch(
+            own.entered.begin(), own.entered.end(), thread.regions.begin(), thread.regions.end(),
+            [](const Entered& entered, const index::OpenRegion& open) {
+                return entered.region == open.region && entered.begin_ns == open.begin_ns;
+            });
+        leave_regions(own, ended.first - own.entered.begin());
     }
-    for (const matching::Operation* operation : step.completed) {
-        selected_[*operation].completion = selected;
-    }
-    if (has_rank && !info(event->call).is_mpi()) {
-        follow_regions(event);
-    }
-    if (!selected || event->call == Call::region_begin || event->call == Call::region_end) {
+}
+
+void TrackLayout::on_step(const timeline::Step& step) {
+    const timeline::TimedCall& call = step.call;
+    if (!step.selected || index::changes_regions(*step.event.head)) {
         return;
     }
-    Thread& state = threads_(event.rank, event.thread);
-    enter_regions(state, event.rank, event.thread);
-    const std::int64_t end =
-        event->returned() ? event->end : std::max(event->start, job_.ranks[event.rank].last_ns);
+    Thread& own = threads_[rank_][call.thread];
+    enter_regions(own, *step.thread);
     std::uint32_t overlap = 0;
-    if (event->start < state.now) {
-        overlap = 1 + state.overlaps.place(event->start, end);
+    if (call.start < own.now) {
+        overlap = 1 + own.overlaps.place(call.start, call.end);
     } else {
-        state.now = end;
+        own.now = call.end;
     }
-    add_call(track(state, event.rank, event.thread, overlap), step, end);
+    add_call(track(own, call.thread, overlap), step);
 }
 
-void TrackLayout::on_completion(matching::Operations operations) {
-    for (const matching::Operation* operation : operations) {
-        if (const std::optional<std::int64_t> end = request_end(*operation)) {
-            add_request(*operation, *end);
-        }
+void TrackLayout::on_region(const timeline::RegionInstance& instance) {
+    Thread& own = threads_[rank_][instance.thread.number];
+    const bool is_in_window = scope_.window().overlaps({instance.open.begin_ns, instance.end_ns});
+    if (is_in_window && scope_.has_region(instance.open.region)) {
+        enter_regions(own, instance.thread);
     }
+    if (is_in_window && own.entered.size() == instance.thread.regions.size()) {
+        own.now = std::max(own.now, instance.end_ns);
+    }
+    leave_regions(own, instance.thread.regions.size() - 1);
 }
 
-void TrackLayout::follow_regions(const Event& event) {
-    leave_regions(regions_.feed(event), event.rank, event.thread);
-    std::vector<OpenRegion>& open = threads_(event.rank, event.thread).regions;
-    if (regions_.depth(regions_.current(event.rank, event.thread)) > open.size()) {
-        open.push_back({event->start, event->tag, !event->is(flags::outside_region)});
-    }
-}
-
-void TrackLayout::enter_regions(Thread& state, std::int32_t rank, std::uint32_t thread) {
-    for (; state.entered < state.regions.size(); ++state.entered) {
-        const OpenRegion& region = state.regions[state.entered];
-        state.now = std::max(state.now, region.begin_ns);
-        enter_region(track(state, rank, thread), state.now, region.name);
-    }
-}
-
-void TrackLayout::leave_regions(std::span<const timeline::RegionInstance> closed, std::int32_t rank,
-                                std::uint32_t thread) {
-    Thread& state = threads_(rank, thread);
-    for (const timeline::RegionInstance& region : closed) {
-        if (state.regions.back().wanted &&
-            selection_.window.overlaps({region.begin_ns, region.end_ns})) {
-            enter_regions(state, rank, thread);
-        }
-        if (state.entered == state.regions.size()) {
-            --state.entered;
-
-            state.now = std::max(state.now, region.end_ns);
-            leave_region(track(state, rank, thread), state.now, state.regions.back().name);
-        }
-        state.regions.pop_back();
+void TrackLayout::enter_regions(Thread& own, const timeline::ThreadState& thread) {
+    while (own.entered.size() < thread.regions.size()) {
+        const index::OpenRegion& open = thread.regions[own.entered.size()];
+        own.entered.push_back({open.region, open.begin_ns});
+        own.now = std::max(own.now, open.begin_ns);
+        enter_region(track(own, thread.number), own.now,
+                     trace_.outline().regions[open.region].name);
     }
 }
 
-void TrackLayout::finish(const matching::MatchCounts& counts) {
-    for (std::int32_t rank = 0; rank < std::ssize(job_.ranks); ++rank) {
-        threads_.each_of(rank, [&](std::uint32_t thread, const Thread& state) {
-            if (!state.regions.empty()) {
-                leave_regions(regions_.close_all(rank, thread), rank, thread);
-            }
-        });
+void TrackLayout::leave_regions(Thread& own, std::size_t depth) {
+    for (; own.entered.size() > depth; own.entered.pop_back()) {
+        leave_region(own.tracks.front(), own.now,
+                     trace_.outline().regions[own.entered.back().region].name);
     }
-    if ((wants() & matching::hears::messages) != 0) {
-        notices_ = counts.notices();
-    }
-    if (backward_messages_ > 0) {
-        notices_.push_back(fmt::format(
-            "No arrow is drawn for {} that the hosts' clocks show arriving before being sent.",
-            counted(backward_messages_, "message")));
-    }
-}
-
-std::optional<std::int64_t> TrackLayout::request_end(const matching::Operation& operation) {
-    if (operation.request == no_request || operation.closing == matching::Closing::unseen ||
-        !selected_[operation].lifetime) {
-        return std::nullopt;
-    }
-    const std::int64_t last_sign = job_.ranks[operation.rank].last_ns;
-    const std::int64_t end =
-        std::max(operation.posting.start, operation.closing == matching::Closing::open
-                                              ? last_sign
-                                              : std::min(operation.completion.end, last_sign));
-    return selection_.window.overlaps({operation.posting.start, end}) ? std::optional(end)
-                                                                      : std::nullopt;
-}
-
-std::optional<std::int64_t> TrackLayout::arrival(const matching::Operation& send,
-                                                 const matching::Operation& receive) {
-    const matching::CallSpan& completion = receive.completion;
-    if (!receive.is_completed() || !selected_[send].posting || !selected_[receive].completion) {
-        return std::nullopt;
-    }
-    // Viewers take an arrow's direction from its times, so it goes to the end of the receive.
-    const std::int64_t time = std::max(completion.start, completion.end - 1);
-    if (time < send.posting.start) {
-        ++backward_messages_;
-        return std::nullopt;
-    }
-    return time;
 }
 
 }  // namespace mpitap::exports

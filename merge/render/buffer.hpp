@@ -2,12 +2,16 @@
 
 #include <fmt/compile.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <string_view>
 #include <vector>
 
 namespace mpitap::render {
+
+using Write = std::function<void(std::string_view)>;
 
 /// Output being built, where std::string's out-of-line append would be most of the cost.
 class Buffer {
@@ -18,7 +22,7 @@ public:
 
     [[gnu::always_inline]] Buffer& operator<<(std::string_view text) {
         char* const first = room(text.size());
-        std::memcpy(first, text.data(), text.size());
+        copy(first, text);
         end_ = first + text.size();
         return *this;
     }
@@ -35,30 +39,39 @@ public:
     }
 
     void repeat(char character, std::ptrdiff_t times) {
-        if (times > 0) {
-            end_ = std::fill_n(room(times), times, character);
+        for (; times > 0; times -= longest_number) {
+            char* const first = room(longest_number);
+            std::memset(first, character, longest_number);
+            end_ = first + std::min<std::ptrdiff_t>(times, longest_number);
         }
     }
 
     /// A number that is not negative, divided by 10 to the power of `places`.
     template <int places>
     void decimal(std::int64_t number) {
-        auto whole = static_cast<std::uint64_t>(number);
-        char digits[places];
-        for (int place = places; place-- > 0; whole /= 10) {
-            digits[place] = static_cast<char>('0' + whole % 10);
-        }
-        *this << whole << '.' << std::string_view(digits, places);
+        constexpr std::uint64_t unit = power_of_ten(places);
+        const auto whole = static_cast<std::uint64_t>(number);
+        *this << whole / unit;
+        // The leading 1 keeps the zeros after it, and becomes the point.
+        const std::size_t point = size();
+        *this << static_cast<std::uint32_t>(unit + whole % unit);
+        *at(point) = '.';
     }
 
-    /// Moves what was written since the size was `from` to the right of a column.
-    void align_right(std::size_t from, std::size_t width) {
-        const std::size_t length = size() - from;
-        if (length < width) {
-            end_ = room(width - length) + width - length;
-            std::memmove(end_ - length, at(from), length);
-            std::memset(at(from), ' ', width - length);
+    /// Likewise, at the right of a column.
+    template <int places>
+    void decimal(std::int64_t number, std::ptrdiff_t width) {
+        repeat(' ', width - digits_in(number / power_of_ten(places)) - 1 - places);
+        decimal<places>(number);
+    }
+
+    /// Of a number that is not negative.
+    static std::ptrdiff_t digits_in(std::int64_t number) {
+        std::ptrdiff_t digits = 1;
+        for (; number >= 10; number /= 10) {
+            ++digits;
         }
+        return digits;
     }
 
     [[nodiscard]] std::size_t size() const { return end_ - bytes_.data(); }
@@ -68,7 +81,28 @@ public:
     void clear() { shrink_to(0); }
 
 private:
-    static constexpr std::size_t longest_number = 32;
+    static constexpr std::ptrdiff_t longest_number = 32;
+
+    static constexpr std::int64_t power_of_ten(int power) {
+        return power == 0 ? 1 : 10 * power_of_ten(power - 1);
+    }
+
+    /// Most texts are words, for which a call of memcpy costs more than the copying.
+    [[gnu::always_inline]] static void copy(char* to, std::string_view text) {
+        const auto both_ends = [&](std::size_t bytes) {
+            std::memcpy(to, text.data(), bytes);
+            std::memcpy(to + text.size() - bytes, text.end() - bytes, bytes);
+        };
+        if (__builtin_constant_p(text.size()) || text.size() < 4 || text.size() > 32) {
+            std::memcpy(to, text.data(), text.size());
+        } else if (text.size() >= 16) {
+            both_ends(16);
+        } else if (text.size() >= 8) {
+            both_ends(8);
+        } else {
+            both_ends(4);
+        }
+    }
 
     [[gnu::always_inline]] char* room(std::size_t bytes) {
         if (static_cast<std::size_t>(limit_ - end_) < bytes) [[unlikely]] {

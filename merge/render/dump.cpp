@@ -1,9 +1,14 @@
 #include "merge/render/dump.hpp"
 
+#include <memory>
+#include <optional>
+
+#include "core/support/pipeline.hpp"
 #include "core/support/text.hpp"
+#include "core/timeline/reader.hpp"
 #include "merge/render/escape.hpp"
 #include "merge/render/event_sinks.hpp"
-#include "merge/render/pieces.hpp"
+#include "merge/render/line_sorter.hpp"
 
 namespace mpitap::render {
 namespace {
@@ -26,7 +31,7 @@ public:
 
     static std::string header() { return ""; }
 
-    void line(const Event& event, Buffer& out) const {
+    [[gnu::flatten]] void line(const Event& event, Buffer& out) const {
         JsonFields sink(words_, out);
         sink.begin_item();
         all_fields(event, words_, sink);
@@ -45,21 +50,21 @@ public:
         return "     start (s)  duration (us)    rank  call                 details\n";
     }
 
-    void line(const Event& event, Buffer& out) const {
-        const std::size_t from = out.size();
-        out.decimal<9>(event->start);
-        out.align_right(from, start_end);
+    [[gnu::flatten]] void line(const Event& event, Buffer& out) const {
+        out.decimal<9>(event->start, start_width);
         out << ' ';
-        const std::size_t duration = out.size();
-        event->returned() ? out.decimal<3>(event->end - event->start) : void(out << "no return");
-        out.align_right(duration, duration_width);
+        if (event->returned()) {
+            out.decimal<3>(event->end - event->start, duration_width);
+        } else {
+            out << "     no return";
+        }
         out << ' ';
-        const std::size_t rank = out.size();
+        out.repeat(' ', rank_width - Buffer::digits_in(event.rank) -
+                            (event.thread != 0 ? 1 + Buffer::digits_in(event.thread) : 0));
         out << event.rank;
         if (event.thread != 0) {
             out << '.' << event.thread;
         }
-        out.align_right(rank, rank_width);
         const std::string_view call = words_[Vocabulary::of(event->call)];
         out << "  " << call << ' ';
         out.repeat(' ', call_width - std::ssize(call));
@@ -71,9 +76,9 @@ public:
     }
 
 private:
-    static constexpr std::size_t start_end = 14;
-    static constexpr std::size_t duration_width = 14;
-    static constexpr std::size_t rank_width = 7;
+    static constexpr std::ptrdiff_t start_width = 14;
+    static constexpr std::ptrdiff_t duration_width = 14;
+    static constexpr std::ptrdiff_t rank_width = 7;
     static constexpr std::ptrdiff_t call_width = 20;
 
     Vocabulary words_;
@@ -92,7 +97,7 @@ public:
         return text + "\n";
     }
 
-    void line(const Event& event, Buffer& out) const {
+    [[gnu::flatten]] void line(const Event& event, Buffer& out) const {
         Row row(*this, out);
         all_fields(event, words_, row);
         row.cell(static_cast<Key>(last_column)) << '\n';
@@ -146,29 +151,70 @@ private:
     Vocabulary list_words_;
 };
 
+/// For one thread. It formats events while they are in its cache, and so before they are sorted.
 template <typename Lines>
-void dump_as(const Trace& trace, const DumpRequest& request,
-             const std::function<void(std::string_view)>& write) {
-    const Lines lines(trace.job());
-    Pieces pieces(write);
-    write(Lines::header());
-    trace.read(request.selection.window, [&](std::span<const Event> events) {
-        for (const Event& event : events) {
-            pieces.add([&](Buffer& out) {
-                if (request.calls[static_cast<std::size_t>(event->call)] &&
-                    request.selection.has(event)) {
-                    lines.line(event, out);
-                }
-            });
+class ChunkFormatter final : public timeline::Listener {
+public:
+    ChunkFormatter(const index::Trace& trace, const timeline::Scope& scope, const Lines& lines,
+                   const DumpRequest& request)
+        : lines_(lines), request_(request), reader_(trace, scope, {this}) {}
+
+    TimedLines format(const timeline::Slice& chunk) {
+        out_.clear();
+        ends_.clear();
+        reader_.read(chunk);
+        return {std::string(out_.view()), ends_};
+    }
+
+    [[nodiscard]] bool needs_links() const override { return false; }
+
+    void on_step(const timeline::Step& step) override {
+        if (step.selected && request_.calls[static_cast<std::size_t>(step.call.call)]) {
+            lines_.line(step.event, out_);
+            TimedLines::End& end = ends_.emplace_back();
+            end.start = step.call.start;
+            end.position = out_.size();
         }
-        pieces.flush();
+    }
+
+private:
+    const Lines& lines_;
+    const DumpRequest& request_;
+    timeline::SliceReader reader_;
+    Buffer out_;
+    std::vector<TimedLines::End> ends_;
+};
+
+template <typename Lines>
+void dump_as(const index::Trace& trace, const DumpRequest& request, const Write& write) {
+    const Lines lines(trace.job());
+    const timeline::Scope scope(trace, request.selection);
+    std::vector<timeline::Slice> chunks;
+    for (const timeline::Slice& slice : timeline::slices_of(trace, scope, false)) {
+        for (const std::uint32_t chunk : slice.chunks) {
+            if (trace.outline().slices[slice.number] <= scope.window().to_ns) {
+                chunks.push_back({slice.number, {chunk}});
+            }
+        }
+    }
+    write(Lines::header());
+    ThreadLocal<ChunkFormatter<Lines>> threads;
+    LineSorter sorter(request.most_held_bytes);
+    pipeline("", chunks.size(), [&](std::size_t place) -> Sequel {
+        TimedLines own = threads.own(trace, scope, lines, request).format(chunks[place]);
+        const auto shared = std::make_shared<TimedLines>(std::move(own));
+        return [&, place, shared] {
+            sorter.add(std::move(*shared));
+            if (place + 1 == chunks.size() || chunks[place + 1].number != chunks[place].number) {
+                sorter.flush(write);
+            }
+        };
     });
 }
 
 }  // namespace
 
-void dump(const Trace& trace, const DumpRequest& request,
-          const std::function<void(std::string_view)>& write) {
+void dump(const index::Trace& trace, const DumpRequest& request, const Write& write) {
     switch (request.format) {
         case DumpFormat::text:
             return dump_as<TextLines>(trace, request, write);

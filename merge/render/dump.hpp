@@ -1,10 +1,10 @@
 #pragma once
 
 #include <bitset>
-#include <functional>
-#include <string_view>
 
-#include "core/model/trace.hpp"
+#include "core/index/trace.hpp"
+#include "core/model/selection.hpp"
+#include "merge/render/buffer.hpp"
 
 namespace mpitap::render {
 
@@ -14,10 +14,11 @@ struct DumpRequest {
     DumpFormat format = DumpFormat::text;
     Selection selection{};
     std::bitset<call_count> calls = ~std::bitset<call_count>();
+    /// Only a slice with millions of open requests has more. The rest goes through a file.
+    std::size_t most_held_bytes = 160U << 20U;
 };
 
 /// One line for each event, in order of start.
-void dump(const Trace& trace, const DumpRequest& request,
-          const std::function<void(std::string_view)>& write);
+void dump(const index::Trace& trace, const DumpRequest& request, const Write& write);
 
 }  // namespace mpitap::render

@@ -1,5 +1,6 @@
 #include "merge/render/escape.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/support/text.hpp"
@@ -7,6 +8,12 @@
 namespace mpitap::render {
 
 std::string json_string(std::string_view text) {
+    const auto is_plain = [](char byte) {
+        return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+    };
+    if (std::all_of(text.begin(), text.end(), is_plain)) {
+        return '"' + std::string(text) + '"';  // much faster, for the many strings of a report
+    }
     // ASCII only, so that no control character reaches a terminal.
     return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }

@@ -81,7 +81,8 @@ std::string render_json(std::span<const Table> tables) {
         append_rows(table, text);
         text += table.rows.empty() ? "]" : "\n  ]";
     }
-    return text + "\n}\n";
+    text += "\n}\n";
+    return text;
 }
 
 }  // namespace mpitap::render

@@ -1,212 +1,257 @@
 #include "merge/viewer/detail.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <deque>
+#include <set>
+
+#include "core/support/units.hpp"
 
 namespace mpitap::viewer {
 namespace {
 
-constexpr std::uint64_t records_in_detail_windows = 72'000;
-/// In a wider job a detail window would be too short to show a pattern.
-constexpr std::uint32_t lanes_in_detail_window = 64;
-/// Requests and messages may reach into a detail window from outside it, in any number.
+using timeline::Operation;
+
+/// These may reach into a detail window from outside it, in any number.
 constexpr std::size_t most_of_a_kind = 80'000;
 
-/// Narrows the detail window to about `budget` records, a third of them before the moment. Returns
-/// whether the budget was what bounded it.
-bool narrow(const Trace& trace, const Axes& axes, std::int64_t moment_ns, std::uint64_t budget,
-            DetailWindow& detail_window) {
-    struct Earlier {
-        std::int64_t start;
-        std::uint64_t records;
-    };
-    const DetailWindow searched = detail_window;
-    std::deque<Earlier> earlier;
-    std::uint64_t records = 0;
-    bool is_full = false;
-    trace.read(searched.window, [&](std::span<const Event> events) {
-        for (const Event& event : events) {
-            if (is_full || !axes.selection.has(event) ||
-                !searched.has(axes.lanes.of(event.rank, event.thread), event->start,
-                              event->start)) {
-                continue;
-            }
-            records += event.records().size();
-            if (event->start < moment_ns) {
-                earlier.push_back({event->start, event.records().size()});
-                for (; records > budget / 3; earlier.pop_front()) {
-                    detail_window.window.from_ns = earlier.front().start + 1;
-                    records -= earlier.front().records;
-                }
-            } else if (records > budget) {
-                detail_window.window.to_ns = std::max(moment_ns, event->start - 1);
-                is_full = true;
-            }
-        }
-    });
-    return is_full;
+bool is_shown(std::span<const DetailWindow> windows, std::uint32_t lane, Window time) {
+    return std::any_of(windows.begin(), windows.end(),
+                       [&](const DetailWindow& window) { return window.has(lane, time); });
 }
 
-DetailWindow detail_window_at(const Trace& trace, const Axes& axes, std::uint32_t lane,
-                              std::int64_t moment_ns, std::uint64_t budget, std::uint64_t records) {
-    const Window all = axes.window;
-    const std::uint32_t lanes = std::min(lanes_in_detail_window, axes.lanes.size());
-    const std::uint32_t first =
-        std::min(lane - std::min(lane, lanes / 2), axes.lanes.size() - lanes);
-    moment_ns = std::clamp(moment_ns, all.from_ns, all.to_ns);
-    const double expected =
-        static_cast<double>(budget) * axes.lanes.size() / lanes / static_cast<double>(records);
-    const std::int64_t length = all.to_ns - all.from_ns;
-    for (auto reach =
-             1 + static_cast<std::int64_t>(static_cast<double>(length) * std::min(expected, 1.0));
-         ; reach *= 4) {
-        DetailWindow detail_window{
-            {std::max(all.from_ns, moment_ns - reach), std::min(all.to_ns, moment_ns + reach)},
-            first,
-            first + lanes - 1};
-        const bool reaches_start = detail_window.window.from_ns == all.from_ns;
-        const bool ends = narrow(trace, axes, moment_ns, budget, detail_window) ||
-                          detail_window.window.to_ns == all.to_ns;
-        const bool begins = reaches_start || detail_window.window.from_ns > moment_ns - reach;
-        if (begins && ends) {
-            return detail_window;
+struct Gathered {
+    std::vector<CallMark> calls;
+    std::vector<BlankMark> blanks;
+    FirstMarks<RegionMark, most_of_a_kind> regions;
+    FirstMarks<RequestMark, most_of_a_kind> requests;
+    FirstMarks<MessageMark, most_of_a_kind> messages;
+    std::vector<index::Partner> receives;  // of the sends among the calls
+
+    void take(Gathered& other) {
+        std::move(other.calls.begin(), other.calls.end(), std::back_inserter(calls));
+        blanks.insert(blanks.end(), other.blanks.begin(), other.blanks.end());
+        regions.merge(other.regions);
+        requests.merge(other.requests);
+        messages.merge(other.messages);
+        receives.insert(receives.end(), other.receives.begin(), other.receives.end());
+    }
+};
+
+/// For one thread.
+class Gatherer final : public timeline::Listener {
+public:
+    Gatherer(const Axes& axes, std::span<const DetailWindow> windows)
+        : axes_(axes),
+          windows_(windows),
+          blanks_(axes, [this](const BlankMark& blank) { add_blank(blank); }),
+          reader_(axes.trace, axes.scope, {this}) {}
+
+    void read(std::uint32_t chunk) {
+        reader_.read({axes_.trace.outline().chunks[chunk].slice, {chunk}});
+    }
+    void add_absent_ranks() { blanks_.visit_absent_ranks(); }
+    Gathered& gathered() { return gathered_; }
+
+    void begin_rank(const timeline::RankTimeline& rank) override {
+        rank_ = rank.rank();
+        blanks_.begin(rank);
+    }
+
+    void on_step(const timeline::Step& step) override {
+        const timeline::TimedCall& call = step.call;
+        if (!is_drawn(call.call)) {
+            return blanks_.follow(step);
+        }
+        if (step.selected && shows(call.thread, {call.start, call.returned ? call.end : never})) {
+            gathered_.calls.emplace_back().assign(step);
+            for (const Operation* op : step.posted) {
+                if (op->side == timeline::Side::send && has_partner(*op)) {
+                    gathered_.receives.push_back(op->partner);
+                }
+            }
+        }
+        for (const Operation* op : step.completed) {
+            if (op->request != no_request) {
+                add_request(*op);
+            }
+            if (step.selected && op->side == timeline::Side::receive && op->is_completed() &&
+                has_partner(*op)) {
+                add_message(*op);
+            }
         }
     }
+
+    void on_region(const timeline::RegionInstance& instance) override {
+        const std::uint32_t thread = instance.thread.number;
+        if (shows(thread, {instance.open.begin_ns, instance.end_ns})) {
+            gathered_.regions.add(mark_of(instance, lane_of(thread)));
+        }
+    }
+
+    void on_unfinished(const Operation& request) override {
+        if (request.closing != timeline::Closing::unseen) {
+            add_request(request);
+        }
+    }
+
+    void end_rank(const timeline::RankTimeline& /*rank*/,
+                  std::span<const index::NextCall>) override {
+        blanks_.end();
+    }
+
+private:
+    [[nodiscard]] std::uint32_t lane_of(std::uint32_t thread) const {
+        return axes_.lanes.of(rank_, thread);
+    }
+    [[nodiscard]] bool shows(std::uint32_t thread, Window time) const {
+        return is_shown(windows_, lane_of(thread), time);
+    }
+    [[nodiscard]] bool has_partner(const Operation& op) const {
+        return op.partner.is_known() && axes_.lanes.has(op.partner.rank);
+    }
+
+    void add_request(const Operation& op) {
+        const timeline::CallSpan& posting = op.posting;
+        const std::int64_t end = op.closing == timeline::Closing::open ? never : op.completion.end;
+        // Only the slice of its posting knows of a leaked one.
+        const Window known{posting.start, op.is(matching::Link::leaked) ? posting.end : end};
+        if (shows(posting.thread, known) && axes_.scope.has_region(posting.region)) {
+            gathered_.requests.add(
+                {posting.start, end, op.request, lane_of(posting.thread), op.site, op.call});
+        }
+    }
+
+    void add_message(const Operation& receive) {
+        const index::Partner& send = receive.partner;
+        const MessageMark message{send.ready_ns, receive.completion.end,
+                                  axes_.lanes.of(send.rank, send.thread),
+                                  lane_of(receive.completion.thread)};
+        if (is_shown(windows_, message.from_lane, {message.from_ns, message.from_ns}) ||
+            is_shown(windows_, message.to_lane, {message.to_ns, message.to_ns})) {
+            gathered_.messages.add(message);
+        }
+    }
+
+    void add_blank(const BlankMark& blank) {
+        for (const DetailWindow& detail : windows_) {
+            const Window part = detail.window.clip(blank.window);
+            if (part.length_ns() > 0 && detail.has_lane(axes_.lanes.of(blank.rank, blank.thread))) {
+                gathered_.blanks.push_back({blank.rank, blank.thread, part});
+            }
+        }
+    }
+
+    const Axes& axes_;
+    std::span<const DetailWindow> windows_;
+    Blanks blanks_;
+    timeline::SliceReader reader_;
+    Gathered gathered_;
+    std::int32_t rank_ = 0;
+};
+
+/// The slices that may complete these receives.
+std::vector<timeline::Slice> slices_completing(const Axes& axes,
+                                               std::span<const index::Partner> receives) {
+    std::vector<std::vector<std::int64_t>> postings(axes.job.ranks.size());
+    for (const index::Partner& receive : receives) {
+        postings[receive.rank].push_back(receive.ready_ns);
+    }
+    for (std::vector<std::int64_t>& times : postings) {
+        std::sort(times.begin(), times.end());
+    }
+    return timeline::slices_where(axes.trace, [&](const index::ChunkEntry& chunk) {
+        const Window slice = axes.trace.outline().slice(chunk.slice);
+        const auto may_complete = [&](const std::vector<std::int64_t>& times) {
+            const auto first = std::lower_bound(times.begin(), times.end(), chunk.earliest_ns);
+            return first != times.end() && *first < slice.to_ns;
+        };
+        return slice.from_ns <= axes.window.to_ns &&
+               std::any_of(postings.begin() + chunk.first_rank, postings.begin() + chunk.end_rank(),
+                           may_complete);
+    });
+}
+
+/// Joins what the ends of slices have cut, and what two detail windows share.
+std::vector<BlankMark> joined(std::vector<BlankMark> pieces) {
+    std::sort(pieces.begin(), pieces.end(), in_order);
+    std::vector<BlankMark> blanks;
+    for (const BlankMark& piece : pieces) {
+        BlankMark* last = blanks.empty() ? nullptr : &blanks.back();
+        if (last != nullptr && last->rank == piece.rank && last->thread == piece.thread &&
+            last->window.overlaps(piece.window)) {
+            last->window.to_ns = std::max(last->window.to_ns, piece.window.to_ns);
+        } else {
+            blanks.push_back(piece);
+        }
+    }
+    return blanks;
+}
+
+/// A receive knows when its send began, but not whether that call is selected.
+bool has_send(const Axes& axes, const Detail& detail, const MessageMark& message) {
+    const Window sent{message.from_ns, message.from_ns};
+    if (axes.window.overlaps(sent) && !is_shown(detail.windows, message.from_lane, sent)) {
+        return true;  // somewhere in the summary
+    }
+    const auto place = [&](const CallMark& mark) {
+        return std::pair(mark.call.start, axes.lanes.of(mark.rank, mark.call.thread));
+    };
+    const std::pair wanted(message.from_ns, message.from_lane);
+    const std::vector<CallMark>& calls = detail.marks.calls;
+    const auto found = std::partition_point(
+        calls.begin(), calls.end(), [&](const CallMark& mark) { return place(mark) < wanted; });
+    return found != calls.end() && place(*found) == wanted;
 }
 
 }  // namespace
 
-std::vector<DetailWindow> choose_detail_windows(const Trace& trace, const Axes& axes,
-                                                std::uint64_t records,
-                                                const std::vector<Finding>& findings,
-                                                std::int64_t typical_ns) {
-    if (records <= most_records_in_full) {
-        return {{axes.window, 0, axes.lanes.size() - 1}};
-    }
-    std::vector<std::pair<std::uint32_t, std::int64_t>> places{{0, typical_ns}};
-    for (const Finding& finding : findings) {
-        if (finding.moment_ns) {
-            const bool has_lane = finding.rank && axes.lanes.has(*finding.rank);
-            places.emplace_back(has_lane ? axes.lanes.of(*finding.rank, 0) : 0, *finding.moment_ns);
+Detail read_detail(const Axes& axes, std::vector<DetailWindow> windows) {
+    Detail detail{std::move(windows)};
+    Gathered all;
+    std::set<std::uint32_t> known;
+    const auto read = [&](std::span<const timeline::Slice> slices) {
+        std::vector<std::uint32_t> chunks;
+        for (const timeline::Slice& slice : slices) {
+            std::copy_if(slice.chunks.begin(), slice.chunks.end(), std::back_inserter(chunks),
+                         [&](std::uint32_t chunk) { return known.insert(chunk).second; });
         }
-    }
-    std::vector<DetailWindow> detail_windows;
-    detail_windows.reserve(places.size());
-    for (const auto& [lane, moment_ns] : places) {
-        detail_windows.push_back(detail_window_at(
-            trace, axes, lane, moment_ns, records_in_detail_windows / places.size(), records));
-    }
-    return detail_windows;
-}
-
-Detail::Detail(const Trace& trace, const Axes& axes, std::vector<DetailWindow> detail_windows)
-    : CallFeed(axes), detail_windows_(std::move(detail_windows)) {
-    matching::Listener* const self = this;
-    matching::Matcher matcher(axes.job, {&self, 1}, axes.selection);
-    std::int64_t read_ns = -1;
-    const auto read_to = [&](std::int64_t to_ns, const Trace::Visitor& visit) {
-        trace.read({read_ns + 1, to_ns}, [&](std::span<const Event> events) {
-            const auto is_old = [&](const Event& event) { return event->start <= read_ns; };
-            visit({std::partition_point(events.begin(), events.end(), is_old), events.end()});
-        });
-        read_ns = to_ns;
+        ThreadLocal<Gatherer> threads;
+        const auto step = [&](std::size_t place) {
+            threads.own(axes, detail.windows).read(chunks[place]);
+            return Sequel();
+        };
+        pipeline("", chunks.size(), step, Backlog::any);
+        threads.drain([&](Gatherer& own) { all.take(own.gathered()); });
     };
-    const auto in_full = [&](std::span<const Event> events) {
-        on_batch(events);
-        matcher.feed(events);
-    };
-    const auto by_end = [](const DetailWindow& one, const DetailWindow& other) {
-        return one.window.to_ns < other.window.to_ns;
-    };
-    read_to(std::max_element(detail_windows_.begin(), detail_windows_.end(), by_end)->window.to_ns,
-            in_full);
-    // The partner that a call waits for may come at any time until it ends.
-    if (last_end_ns_ > read_ns) {
-        read_to(last_end_ns_, in_full);
+    std::vector<timeline::Slice> slices;
+    for (const DetailWindow& window : detail.windows) {
+        const std::vector<timeline::Slice> own = window.slices(axes);
+        slices.insert(slices.end(), own.begin(), own.end());
     }
-    // So may the end of a region or a pause.
-    if (is_anything_open()) {
-        read_to(never, [&](std::span<const Event> events) {
-            std::for_each(events.begin(), events.end(), [&](const Event& event) { feed(event); });
-        });
-    }
-    CallFeed::finish(matcher.finish());
-}
+    read(slices);
+    read(slices_completing(axes, all.receives));
+    Gatherer rest(axes, detail.windows);
+    rest.add_absent_ranks();
+    all.take(rest.gathered());
 
-bool Detail::is_near(std::int64_t from_ns, std::int64_t to_ns) const {
-    return std::any_of(detail_windows_.begin(), detail_windows_.end(),
-                       [&](const DetailWindow& detail_window) {
-                           return detail_window.window.overlaps({from_ns, to_ns});
-                       });
-}
-
-bool Detail::is_shown(std::uint32_t lane, std::int64_t from_ns, std::int64_t to_ns) const {
-    return std::any_of(
-        detail_windows_.begin(), detail_windows_.end(),
-        [&](const DetailWindow& detail_window) { return detail_window.has(lane, from_ns, to_ns); });
-}
-
-void Detail::on_batch(std::span<const Event> events) {
-    for (const Event& event : events) {
-        const std::optional<Span> span = feed(event);
-        if (span && is_shown(span->lane, span->from_ns, span->to_ns)) {
-            marks_.calls.emplace_back().assign(*span, event);
-            last_end_ns_ = std::max(last_end_ns_, span->to_ns);
+    // Calls that tie come from one chunk, in order.
+    std::stable_sort(all.calls.begin(), all.calls.end(), in_order);
+    detail.marks = {std::move(all.calls), joined(std::move(all.blanks)), all.regions.sorted(),
+                    all.requests.sorted(), all.messages.sorted()};
+    std::erase_if(detail.marks.messages,
+                  [&](const MessageMark& message) { return !has_send(axes, detail, message); });
+    for (const auto& [has_all, kind] : {std::pair{all.regions.has_all(), "regions"},
+                                        {all.requests.has_all(), "requests"},
+                                        {all.messages.has_all(), "messages"}}) {
+        if (!has_all) {
+            detail.notices.push_back(
+                fmt::format("The timeline's detail has more {} than the {} that it draws; "
+                            "--ranks narrows it.",
+                            kind, readable_count(most_of_a_kind)));
         }
     }
-}
-
-void Detail::on_message(const matching::Operation& send, const matching::Operation& receive) {
-    if (!is_near(send.posting.start, receive.completion.end) || !receive.is_completed() ||
-        !send.posting.selected || !receive.completion.selected) {
-        return;
-    }
-    const MessageMark message{axes_.lanes.of(send.rank, send.posting.thread), send.posting.start,
-                              axes_.lanes.of(receive.rank, receive.completion.thread),
-                              receive.completion.end};
-    if (marks_.messages.size() < most_of_a_kind &&
-        (is_shown(message.from_lane, message.from_ns, message.from_ns) ||
-         is_shown(message.to_lane, message.to_ns, message.to_ns))) {
-        marks_.messages.push_back(message);
-    }
-}
-
-void Detail::on_completion(matching::Operations operations) {
-    for (const matching::Operation* operation : operations) {
-        const std::int64_t from_ns = operation->posting.start;
-        const std::int64_t to_ns =
-            operation->closing == matching::Closing::open ? never : operation->completion.end;
-        if (operation->request == no_request || operation->closing == matching::Closing::unseen ||
-            !is_near(from_ns, to_ns) || !axes_.lanes.has(operation->rank)) {
-            continue;
-        }
-        const std::uint32_t lane = axes_.lanes.of(operation->rank, operation->posting.thread);
-        if (marks_.requests.size() < most_of_a_kind && is_shown(lane, from_ns, to_ns) &&
-            (operation->posting.selected || !axes_.selection.region)) {
-            marks_.requests.push_back({lane, *operation});
-        }
-    }
-    const matching::Operation& first = *operations.front();
-    if (is_near(0, first.completion.end)) {
-        for (const WaitMark& wait : waits_in(operations, axes_)) {
-            if (wait.span.busy_ns > 0 &&
-                is_shown(wait.span.lane, wait.span.from_ns, wait.span.to_ns)) {
-                marks_.waits.push_back(wait);
-            }
-        }
-    }
-}
-
-void Detail::add_region(const RegionMark& region) {
-    if (is_shown(region.lane, region.instance.begin_ns, region.instance.end_ns)) {
-        marks_.regions.push_back(region);
-    }
-}
-
-void Detail::add_blank(const Span& blank) {
-    if (is_shown(blank.lane, blank.from_ns, blank.to_ns)) {
-        marks_.blanks.push_back(blank);
-    }
+    return detail;
 }
 
 }  // namespace mpitap::viewer

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/trace.hpp"
+#include "core/model/selection.hpp"
 
 namespace mpitap::viewer {
 

@@ -1,185 +1,187 @@
 #include "merge/viewer/overview.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/tables/job_state.hpp"
 
 namespace mpitap::viewer {
 namespace {
 
-constexpr std::uint32_t most_bins = 16384;
-constexpr std::uint32_t most_bins_in_all_lanes = 1U << 19;
+constexpr std::int64_t most_bins = 16384;
+constexpr std::int64_t most_bins_in_all_lanes = 1U << 19;
 constexpr std::uint32_t most_columns = 512;
 constexpr std::uint32_t most_cells = 8192;
-constexpr std::size_t most_long_regions = 20'000;
 
-double per_nanosecond(std::uint32_t pieces, Window window) {
-    return pieces / static_cast<double>(window.to_ns - window.from_ns);
-}
-
-std::int64_t length_of(const RegionMark& region) {
-    return region.instance.end_ns - region.instance.begin_ns;
+/// A short window gets a screen's width of them, and is quick to draw.
+std::uint32_t bins_for(const Axes& axes) {
+    constexpr std::int64_t screen = 1024;
+    constexpr std::int64_t finest_ns = 2000;
+    const std::int64_t length_ns = axes.window.length_ns();
+    return std::min({most_bins, most_bins_in_all_lanes / axes.lanes.size(), length_ns,
+                     std::max(screen, length_ns / finest_ns)});
 }
 
 }  // namespace
 
-Bins::Bins(const Axes& axes)
-    : window_(axes.window),
-      lanes_(axes.lanes.size()),
-      count_(std::min(most_bins, most_bins_in_all_lanes / lanes_)),
-      per_ns_(per_nanosecond(count_, window_)),
-      shares_(std::size_t{count_} * lanes_ * category_count) {}
+void OverviewSums::merge(const OverviewSums& other) {
+    occupancy.add(other.occupancy);
+    for (std::size_t site = 0; site < by_site.size(); ++site) {
+        if (other.by_site[site].beats(by_site[site])) {
+            by_site[site] = other.by_site[site];
+        }
+    }
+    for (std::size_t cell = 0; cell < by_cell.size(); ++cell) {
+        if (other.by_cell[cell].beats(by_cell[cell])) {
+            by_cell[cell] = other.by_cell[cell];
+            calls[cell] = other.calls[cell];
+        }
+    }
+    regions.merge(other.regions);
+    records += other.records;
+    first_init_ns = std::min(first_init_ns, other.first_init_ns);
+    last_finalize_ns = std::max(last_finalize_ns, other.last_finalize_ns);
+}
 
-void Bins::add(const Span& span) {
-    if (span.busy_ns <= 0 || span.to_ns <= span.from_ns) {
+Overview::Overview(const Axes& axes)
+    : axes_(axes),
+      bins_(bins_for(axes)),
+      columns_(std::clamp(most_cells / axes.lanes.size(), 2U, most_columns)),
+      columns_per_ns_(static_cast<double>(columns_) / static_cast<double>(axes.window.length_ns())),
+      blanks_(axes, [this](const BlankMark& blank) {
+          sums_.occupancy.add_unrecorded(axes_.lanes.of(blank.rank, blank.thread), blank.window);
+      }) {
+    sums_.occupancy = {axes.window, bins_, axes.lanes.size()};
+    sums_.by_site.resize(axes.job.sites.size());
+    sums_.by_cell.resize(columns_ * axes.lanes.size());
+    sums_.calls.resize(sums_.by_cell.size());
+}
+
+std::unique_ptr<analysis::Analysis> Overview::clone() {
+    auto clone = std::make_unique<Overview>(axes_);
+    clone->original_ = this;
+    return clone;
+}
+
+TaskResult Overview::end_slice() {
+    auto own = std::make_shared<timeline::Occupancy>(axes_.window, bins_, axes_.lanes.size());
+    std::swap(*own, sums_.occupancy);
+    return {"", [own, original = original_] { original->sums_.occupancy.add(*own); }};
+}
+
+void Overview::begin_rank(const timeline::RankTimeline& rank) {
+    rank_ = axes_.lanes.has(rank.rank()) ? rank.rank() : absent;
+    blanks_.begin(rank);
+}
+
+void Overview::end_rank(const timeline::RankTimeline& /*rank*/, std::span<const index::NextCall>) {
+    if (rank_ != absent) {
+        blanks_.end();
+    }
+}
+
+void Overview::finish(const analysis::MatchCounts& /*counts*/) { blanks_.visit_absent_ranks(); }
+
+inline void Overview::add_call(const timeline::Step& step) {
+    const timeline::TimedCall& call = step.call;
+    const std::uint32_t lane = axes_.lanes.of(rank_, call.thread);
+    OverviewSums::Longest longest{call.nested ? 0 : call.inside_ns, call.start, rank_, call.thread};
+    if (info(call.call).starts_or_ends()) [[unlikely]] {
+        longest.weight = 0;  // they are long, but no news
+        if (info(call.call).kind == Kind::finalize) {
+            sums_.last_finalize_ns = std::max(sums_.last_finalize_ns, call.start);
+        } else if (call.returned) {
+            sums_.first_init_ns = std::min(sums_.first_init_ns, call.end);
+        }
+    }
+    if (call.returned) [[likely]] {
+        sums_.occupancy.add(lane, call, timeline::awaited_in(step));
+    } else {
+        longest.weight = never;
+        timeline::TimedCall drawn = call;
+        drawn.end = std::max(call.end, axes_.window.to_ns);
+        drawn.inside_ns = drawn.end - drawn.start;
+        sums_.occupancy.add(lane, drawn, {});
+    }
+    if (longest.beats(sums_.by_site[call.site])) {
+        sums_.by_site[call.site] = longest;
+    }
+    const auto column = static_cast<std::int64_t>(
+        static_cast<double>(std::max<std::int64_t>(call.start - axes_.window.from_ns, 0)) *
+        columns_per_ns_);
+    const std::size_t cell = lane * columns_ + std::min(column, columns_ - 1);
+    if (longest.beats(sums_.by_cell[cell]) && longest.weight > 0) {
+        sums_.by_cell[cell] = longest;
+        sums_.calls[cell].assign(step);
+    }
+}
+
+void Overview::on_step(const timeline::Step& step) {
+    if (rank_ == absent) {
         return;
     }
-    const auto position = [&](std::int64_t time) {
-        return static_cast<double>(std::clamp(time, window_.from_ns, window_.to_ns) -
-                                   window_.from_ns) *
-               per_ns_;
-    };
-    const std::int64_t length = span.to_ns - span.from_ns;
-    const double density = span.busy_ns >= length
-                               ? 1
-                               : static_cast<double>(span.busy_ns) / static_cast<double>(length);
-    const double to = position(span.to_ns);
-    double from = position(span.from_ns);
-    for (auto bin = static_cast<std::uint32_t>(from); from < to && bin < count_; from = ++bin) {
-        shares_[(std::size_t{bin} * lanes_ + span.lane) * category_count +
-                static_cast<std::size_t>(span.category)] +=
-            static_cast<float>((std::min<double>(to, bin + 1) - from) * density);
+    sums_.records += step.selected ? step.event.records().size() : 0;
+    if (!is_drawn(step.call.call)) [[unlikely]] {
+        blanks_.follow(step);
+    } else if (step.selected) {
+        add_call(step);
     }
 }
 
-Cells::Cells(const Axes& axes)
-    : from_ns_(axes.window.from_ns),
-      lanes_(axes.lanes.size()),
-      columns_(std::clamp(most_cells / lanes_, 2U, most_columns)),
-      per_ns_(per_nanosecond(columns_, axes.window)) {}
-
-CallOverview::CallOverview(const Axes& axes)
-    : CallFeed(axes),
-      bins_(axes),
-      cells_(axes),
-      longest_ns_(cells_.size()),
-      longest_(cells_.size()),
-      longest_by_site_(axes.job.sites.size()) {}
-
-void CallOverview::on_batch(std::span<const Event> events) {
-    for (const Event& event : events) {
-        const std::optional<Span> span = feed(event);
-        if (!span) {
-            const bool counts = axes_.lanes.has(event.rank) && axes_.window.overlaps(*event.head);
-            records_ += counts && !event->is(flags::outside_region) ? 1 : 0;
-            continue;
-        }
-        records_ += event.records().size();
-        bins_.add(*span);
-        const Kind kind = info(event->call).kind;
-        if (kind == Kind::init) {
-            first_init_ns_ = std::min(first_init_ns_, event->end);
-        } else if (kind == Kind::finalize) {
-            last_finalize_ns_ = std::max(last_finalize_ns_, event->start);
-        }
-        // Init and finalize are long, but no news.
-        const std::int64_t weight = !event->returned()                             ? never
-                                    : kind == Kind::init || kind == Kind::finalize ? 0
-                                                                                   : span->busy_ns;
-        if (Longest& at_site = longest_by_site_[event->site]; weight > at_site.busy_ns) {
-            at_site = {weight, event->start, event.rank};
-        }
-        if (const std::size_t cell = cells_.of(*span); weight > longest_ns_[cell]) {
-            longest_ns_[cell] = weight;
-            longest_[cell].assign(*span, event);
-        }
+void Overview::on_region(const timeline::RegionInstance& instance) {
+    const Window time{instance.open.begin_ns, instance.end_ns};
+    if (rank_ != absent && axes_.window.overlaps(time) &&
+        time.length_ns() >= axes_.window.length_ns() / bins_) {
+        sums_.regions.add(mark_of(instance, axes_.lanes.of(rank_, instance.thread.number)));
     }
 }
 
-void CallOverview::add_region(const RegionMark& region) {
-    const auto longer = [](const RegionMark& one, const RegionMark& other) {
-        return length_of(one) > length_of(other);
-    };
-    const bool is_full = regions_.size() == most_long_regions;
-    if (length_of(region) < (axes_.window.to_ns - axes_.window.from_ns) / bins_.count() ||
-        (is_full && !longer(region, regions_.front()))) {
-        return;
+std::string Overview::shares() const {
+    using timeline::category_count;
+    std::string bytes(std::size_t{axes_.lanes.size()} * bins_ * category_count, '\0');
+    const double bin_ns = static_cast<double>(axes_.window.length_ns()) / bins_;
+    for (std::uint32_t bin = 0; bin < bins_; ++bin) {
+        for (std::uint32_t lane = 0; lane < axes_.lanes.size(); ++lane) {
+            const timeline::Occupancy::Bin times = sums_.occupancy.at(bin, lane);
+            for (std::size_t category = 0; category < category_count; ++category) {
+                if (times.time_ns[category] != 0) {
+                    bytes[(std::size_t{lane} * bins_ + bin) * category_count + category] =
+                        static_cast<char>(
+                            times.share(category, bin_ns * axes_.lanes.all()[lane].threads));
+                }
+            }
+        }
     }
-    if (is_full) {
-        std::pop_heap(regions_.begin(), regions_.end(), longer);
-        regions_.pop_back();
-    }
-    regions_.push_back(region);
-    std::push_heap(regions_.begin(), regions_.end(), longer);
+    return bytes;
 }
 
-Window CallOverview::working_time() const {
-    const bool finished = job_ending(axes_.job).state == JobState::finished;
-    const Window work{first_init_ns_ == never ? axes_.window.from_ns : first_init_ns_,
-                      finished && last_finalize_ns_ > 0 ? last_finalize_ns_ : axes_.window.to_ns};
+Window Overview::working_time() const {
+    const bool has_end =
+        job_ending(axes_.job).state == JobState::finished && sums_.last_finalize_ns > 0;
+    const Window work{sums_.first_init_ns == never ? axes_.window.from_ns : sums_.first_init_ns,
+                      has_end ? sums_.last_finalize_ns : axes_.window.to_ns};
     return work.from_ns < work.to_ns ? work : axes_.window;
 }
 
-void CallOverview::point_at_longest_call(Finding& finding) const {
-    Longest best;
-    for (std::size_t site = 0; site < longest_by_site_.size(); ++site) {
+void Overview::point_at_longest_call(Finding& finding) const {
+    OverviewSums::Longest best;
+    for (std::size_t site = 0; site < sums_.by_site.size(); ++site) {
         const bool fits = finding.site.empty() || axes_.job.sites[site].location == finding.site;
-        if (fits && longest_by_site_[site].busy_ns > best.busy_ns) {
-            best = longest_by_site_[site];
+        if (fits && sums_.by_site[site].beats(best)) {
+            best = sums_.by_site[site];
         }
     }
-    if (best.busy_ns >= 0) {
+    if (best.weight >= 0) {
         finding.moment_ns = best.start_ns;
         finding.rank = finding.rank.value_or(best.rank);
     }
 }
 
-Marks CallOverview::outliers() const {
+Marks Overview::outliers() const {
     Marks marks;
-    std::copy_if(longest_.begin(), longest_.end(), std::back_inserter(marks.calls),
+    std::copy_if(sums_.calls.begin(), sums_.calls.end(), std::back_inserter(marks.calls),
                  [](const CallMark& call) { return !call.records.empty(); });
-    marks.regions = regions_;
+    marks.regions = sums_.regions.sorted();
     return marks;
-}
-
-void WaitOverview::on_completion(matching::Operations operations) {
-    for (const WaitMark& wait : waits_in(operations, axes_)) {
-        if (wait.span.busy_ns > 0) {
-            bins_.add(wait.span);
-            WaitMark& longest = longest_[cells_.of(wait.span)];
-            if (wait.span.busy_ns > longest.span.busy_ns) {
-                longest = wait;
-            }
-        }
-    }
-}
-
-std::vector<WaitMark> WaitOverview::outliers() const {
-    std::vector<WaitMark> marks;
-    std::copy_if(longest_.begin(), longest_.end(), std::back_inserter(marks),
-                 [](const WaitMark& wait) { return wait.span.busy_ns > 0; });
-    return marks;
-}
-
-std::string packed_shares(const Axes& axes, const Bins& calls, const Bins& waits) {
-    std::string bytes;
-    bytes.reserve(std::size_t{axes.lanes.size()} * calls.count() * category_count);
-    for (std::uint32_t lane = 0; lane < axes.lanes.size(); ++lane) {
-        const float scale = 255.0F / static_cast<float>(axes.lanes.all()[lane].threads);
-        for (std::uint32_t bin = 0; bin < calls.count(); ++bin) {
-            float waiting = 0;  // its category comes after those that it is taken from
-            for (std::size_t category = 0; category < category_count; ++category) {
-                waiting += waits.share(bin, lane, category);
-                const float share =
-                    static_cast<Category>(category) == Category::waiting
-                        ? waiting
-                        : calls.share(bin, lane, category) - waits.share(bin, lane, category);
-                bytes += static_cast<char>(std::clamp(std::lround(share * scale), 0L, 255L));
-            }
-        }
-    }
-    return bytes;
 }
 
 }  // namespace mpitap::viewer

@@ -1,60 +1,63 @@
 // The whole timeline in a fixed size: each lane's time by category in equal bins, and since means
-// hide outliers, the longest call and wait of each coarser cell as they were.
+// hide outliers, the longest call of each coarser cell as it was.
 #pragma once
 
+#include "core/analysis/analysis.hpp"
 #include "merge/viewer/scene.hpp"
 
 namespace mpitap::viewer {
 
-/// Time by bin, lane and category.
-class Bins {
-public:
-    explicit Bins(const Axes& axes);
+struct OverviewSums {
+    static constexpr std::size_t most_regions = 20'000;
 
-    void add(const Span& span);
+    struct Longest {
+        std::int64_t weight = -1;
+        std::int64_t start_ns = 0;
+        std::int32_t rank = 0;
+        std::uint32_t thread = 0;
 
-    [[nodiscard]] std::uint32_t count() const { return count_; }
-    /// The part of a bin that has this category.
-    [[nodiscard]] float share(std::uint32_t bin, std::uint32_t lane, std::size_t category) const {
-        return shares_[(std::size_t{bin} * lanes_ + lane) * category_count + category];
+        /// Of equal ones, the earliest wins.
+        [[nodiscard]] bool beats(const Longest& other) const {
+            return weight != other.weight ? weight > other.weight
+                                          : std::tie(start_ns, rank, thread) <
+                                                std::tie(other.start_ns, other.rank, other.thread);
+        }
+    };
+
+    timeline::Occupancy occupancy;
+    std::vector<Longest> by_site;
+    std::vector<Longest> by_cell;  // apart from their marks, to stay in the cache
+    std::vector<CallMark> calls;
+    FirstMarks<RegionMark, most_regions> regions;
+    std::uint64_t records = 0;
+    std::int64_t first_init_ns = never;
+    std::int64_t last_finalize_ns = 0;
+
+    void merge(const OverviewSums& other);
+    auto fields() {
+        return std::tie(occupancy, by_site, by_cell, calls, regions, records, first_init_ns,
+                        last_finalize_ns);
     }
-
-private:
-    Window window_;
-    std::uint32_t lanes_;
-    std::uint32_t count_;
-    double per_ns_;
-    std::vector<float> shares_;
 };
 
-/// Finds the coarse cell in which a span starts.
-class Cells {
+class Overview final : public analysis::Summing<OverviewSums> {
 public:
-    explicit Cells(const Axes& axes);
+    explicit Overview(const Axes& axes);
 
-    [[nodiscard]] std::size_t size() const { return std::size_t{columns_} * lanes_; }
-    [[nodiscard]] std::size_t of(const Span& span) const {
-        const auto column =
-            static_cast<std::int64_t>(static_cast<double>(span.from_ns - from_ns_) * per_ns_);
-        return std::clamp<std::int64_t>(column, 0, columns_ - 1) * lanes_ + span.lane;
-    }
+    std::unique_ptr<Analysis> clone() override;
+    void begin_rank(const timeline::RankTimeline& rank) override;
+    void on_step(const timeline::Step& step) override;
+    void on_region(const timeline::RegionInstance& instance) override;
+    void end_rank(const timeline::RankTimeline& rank, std::span<const index::NextCall>) override;
+    TaskResult end_slice() override;
+    void finish(const analysis::MatchCounts& counts) override;
 
-private:
-    std::int64_t from_ns_;
-    std::uint32_t lanes_;
-    std::uint32_t columns_;
-    double per_ns_;
-};
-
-class CallOverview final : public CallFeed {
-public:
-    explicit CallOverview(const Axes& axes);
-
-    void on_batch(std::span<const Event> events) override;
-
-    [[nodiscard]] const Bins& bins() const { return bins_; }
+    // After finish().
+    [[nodiscard]] const timeline::Occupancy& occupancy() const { return sums_.occupancy; }
+    /// One byte for each lane, bin and category, in that order, with 255 for all of a bin.
+    [[nodiscard]] std::string shares() const;
     /// Of the selected events.
-    [[nodiscard]] std::uint64_t records() const { return records_; }
+    [[nodiscard]] std::uint64_t records() const { return sums_.records; }
     /// From the first rank out of init to the last one into finalize.
     [[nodiscard]] Window working_time() const;
     /// Gives a finding the moment of the longest call at its site, or else of all. Its rank, if it
@@ -64,46 +67,17 @@ public:
     [[nodiscard]] Marks outliers() const;
 
 private:
-    struct Longest {
-        std::int64_t busy_ns = -1;
-        std::int64_t start_ns = 0;
-        std::int32_t rank = 0;
-    };
+    void add_call(const timeline::Step& step);
 
-    void add_region(const RegionMark& region) override;
-    void add_blank(const Span& blank) override { bins_.add(blank); }
-
-    Bins bins_;
-    Cells cells_;
-    std::vector<std::int64_t> longest_ns_;  // by cell; apart from the marks, to stay in cache
-    std::vector<CallMark> longest_;
-    std::vector<Longest> longest_by_site_;
-    std::vector<RegionMark> regions_;  // a heap with the shortest on top
-    std::uint64_t records_ = 0;
-    std::int64_t first_init_ns_ = never;
-    std::int64_t last_finalize_ns_ = 0;
-};
-
-class WaitOverview final : public analysis::Analysis {
-public:
-    explicit WaitOverview(const Axes& axes)
-        : axes_(axes), bins_(axes), cells_(axes), longest_(cells_.size()) {}
-
-    [[nodiscard]] unsigned wants() const override { return matching::hears::completions; }
-    void on_completion(matching::Operations operations) override;
-
-    /// By the category of the call that waited.
-    [[nodiscard]] const Bins& bins() const { return bins_; }
-    [[nodiscard]] std::vector<WaitMark> outliers() const;
-
-private:
     const Axes& axes_;
-    Bins bins_;
-    Cells cells_;
-    std::vector<WaitMark> longest_;
-};
+    std::uint32_t bins_;
+    std::int64_t columns_;  // of cells
+    double columns_per_ns_;
+    Blanks blanks_;
 
-/// One byte for each lane, bin and category, in that order, with 255 for all of a bin.
-std::string packed_shares(const Axes& axes, const Bins& calls, const Bins& waits);
+    // Of a clone. The bins are large, so it hands them over after each slice.
+    Overview* original_ = nullptr;
+    std::int32_t rank_ = absent;  // if it is selected
+};
 
 }  // namespace mpitap::viewer

@@ -2,6 +2,7 @@
 
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
+#include <map>
 
 #include "core/support/text.hpp"
 #include "merge/render/escape.hpp"
@@ -26,6 +27,14 @@ std::string base64(const std::string& bytes) {
     return {Encoder(bytes.data()), Encoder(bytes.data() + bytes.size())};
 }
 
+std::string json_text(std::string_view text) { return render::json_string(printable(text)); }
+
+/// A call that never returned keeps its own colour, and a nested one has no time of its own.
+std::int64_t waited_in(const CallMark& mark) {
+    const bool waits = mark.call.returned && !mark.call.nested && mark.awaited.partner.is_known();
+    return waits ? timeline::waited_within(mark.call, mark.awaited, {}) : 0;
+}
+
 /// Its text as the commands show it, and for a number its value too.
 std::string json_cell(const Cell& cell, Unit unit) {
     std::string text = render::json_string(
@@ -40,7 +49,8 @@ std::string json_cell(const Cell& cell, Unit unit) {
 
 }  // namespace
 
-PageData::PageData(const Axes& axes) : axes_(axes), words_(axes.job, printable) {}
+PageData::PageData(const Axes& axes)
+    : axes_(axes), words_(axes.job, printable), places_(axes.job.sites.size()) {}
 
 render::Buffer& PageData::member(std::string_view name) {
     return out_ << (out_.size() == 0 ? "{\"" : ",\n\"") << name << "\":";
@@ -64,12 +74,12 @@ void PageData::row(Numbers... numbers) {
 }
 
 void PageData::add_text(std::string_view name, std::string_view text) {
-    member(name) << render::json_string(printable(text));
+    member(name) << json_text(text);
 }
 
 void PageData::add_texts(std::string_view name, std::span<const std::string> texts) {
     member(name);
-    list(texts, [&](const std::string& text) { out_ << render::json_string(printable(text)); });
+    list(texts, [&](const std::string& text) { out_ << json_text(text); });
 }
 
 void PageData::add_tables(std::string_view name, std::span<const Table> tables) {
@@ -136,54 +146,49 @@ void PageData::add_axes(Window work, std::span<const waits::PathSegment> path) {
 
 void PageData::add_detail(const Detail& detail) {
     member("detailWindows");
-    list(detail.detail_windows(), [&](const DetailWindow& detail_window) {
+    list(detail.windows, [&](const DetailWindow& detail_window) {
         row(detail_window.window.from_ns, detail_window.window.to_ns, detail_window.first_lane,
             detail_window.last_lane);
     });
     member("detail");
-    marks(detail.marks(), detail.regions());
+    marks(detail.marks);
 }
 
-void PageData::add_overview(const CallOverview* calls, const WaitOverview& waits) {
-    if (calls == nullptr) {
+void PageData::add_overview(const Overview* overview) {
+    if (overview == nullptr) {
         member("overview") << "null";
         return;
     }
-    member("overview") << "{\"bins\":" << calls->bins().count() << R"(,"shares":")"
-                       << base64(packed_shares(axes_, calls->bins(), waits.bins()))
-                       << R"(","outliers":)";
-    Marks outliers = calls->outliers();
-    outliers.waits = waits.outliers();
-    marks(outliers, calls->regions());
+    member("overview") << "{\"bins\":" << overview->occupancy().bins() << R"(,"shares":")"
+                       << base64(overview->shares()) << R"(","outliers":)";
+    marks(overview->outliers());
     out_ << '}';
 }
 
-void PageData::marks(const Marks& marks, const timeline::RegionStacks& regions) {
+void PageData::marks(const Marks& marks) {
+    std::vector<std::reference_wrapper<const CallMark>> waiting;
+    std::copy_if(marks.calls.begin(), marks.calls.end(), std::back_inserter(waiting),
+                 [](const CallMark& mark) { return waited_in(mark) > 0; });
     out_ << "{\"calls\":";
     list(marks.calls, [&](const CallMark& mark) { call(mark); });
     out_ << ",\n\"waits\":";
-    list(marks.waits, [&](const WaitMark& wait) {
-        const Span& span = wait.span;
-        row(span.lane, span.from_ns, span.to_ns - span.from_ns, span.busy_ns, span.category,
-            string(std::string(name_of(wait.kind))), wait.cause_rank);
-    });
+    list(waiting, [&](const CallMark& mark) { wait(mark); });
     out_ << ",\n\"blanks\":";
-    list(marks.blanks,
-         [&](const Span& span) { row(span.lane, span.from_ns, span.to_ns - span.from_ns); });
+    list(marks.blanks, [&](const BlankMark& blank) {
+        row(axes_.lanes.of(blank.rank, blank.thread), blank.window.from_ns,
+            blank.window.length_ns());
+    });
     out_ << ",\n\"regions\":";
     list(marks.regions, [&](const RegionMark& mark) {
-        const timeline::RegionInstance& instance = mark.instance;
-        row(mark.lane, instance.begin_ns, instance.end_ns - instance.begin_ns,
-            regions.depth(instance.region) - 1, string(regions.name(instance.region)),
-            instance.ended);
+        const index::RegionNode& region = axes_.trace.outline().regions[mark.region];
+        row(mark.lane, mark.from_ns, mark.to_ns - mark.from_ns, region.depth - 1,
+            string(words_[words_.of_name(region.name)]), mark.ended);
     });
     out_ << ",\n\"requests\":";
     list(marks.requests, [&](const RequestMark& mark) {
-        const matching::Operation& request = mark.operation;
-        const bool is_open = request.closing == matching::Closing::open;
-        row(mark.lane, request.posting.start,
-            is_open ? -1 : request.completion.end - request.posting.start,
-            string(std::string(info(request.call).name)), place(request.site), request.request);
+        const std::size_t name = string(info(mark.call).name);
+        row(mark.lane, mark.from_ns, mark.to_ns == never ? -1 : mark.to_ns - mark.from_ns, name,
+            place(mark.site), mark.request);
     });
     out_ << ",\n\"messages\":";
     list(marks.messages, [&](const MessageMark& message) {
@@ -192,39 +197,55 @@ void PageData::marks(const Marks& marks, const timeline::RegionStacks& regions) 
     out_ << '}';
 }
 
-void PageData::call(const CallMark& call) {
-    const Event event{call.records.data(), static_cast<std::uint32_t>(call.records.size() - 1)};
+void PageData::call(const CallMark& mark) {
+    const Event event{mark.records.data(), static_cast<std::uint32_t>(mark.records.size() - 1)};
     details_.clear();
     render::PlainFields sink(words_, details_);
     render::EventFields(words_, sink).details(event);
-    if (call.parts > event.part_count) {
-        details_ << " and " << call.parts - event.part_count << " more";
+    if (mark.parts > event.part_count) {
+        details_ << " and " << mark.parts - event.part_count << " more";
     }
-    const Span& span = call.span;
-    row(span.lane, span.from_ns, span.to_ns - span.from_ns, span.busy_ns, span.category,
-        string(std::string(info(event->call).name)), place(event->site),
+    const timeline::TimedCall& call = mark.call;
+    const std::size_t name = string(info(call.call).name);
+    const std::size_t site = place(call.site);
+    row(axes_.lanes.of(mark.rank, call.thread), call.start, call.end - call.start,
+        call.nested ? 0 : call.inside_ns,
+        call.returned ? timeline::category_of(call.call) : index::Category::unreturned, name, site,
         string(render::shortened(details_.view(), longest_details)));
 }
 
-std::size_t PageData::string(const std::string& text) {
-    const auto [entry, is_new] = string_numbers_.try_emplace(text, strings_.size());
-    if (is_new) {
-        strings_.push_back(text);
+void PageData::wait(const CallMark& mark) {
+    const timeline::TimedCall& call = mark.call;
+    row(axes_.lanes.of(mark.rank, call.thread), call.start,
+        std::min(mark.awaited.partner.ready_ns, call.end) - call.start, waited_in(mark),
+        timeline::category_of(call.call), string(name_of(timeline::wait_kind(mark.awaited))),
+        mark.awaited.partner.rank);
+}
+
+std::size_t PageData::string(std::string_view text) {
+    if (const auto known = string_numbers_.find(text); known != string_numbers_.end()) {
+        return known->second;
     }
-    return entry->second;
+    const std::size_t number = strings_.size();
+    return string_numbers_[strings_.emplace_back(text)] = number;
 }
 
 std::size_t PageData::place(std::uint32_t site) {
-    const Site& where = axes_.job.sites[site];
-    const bool adds_function =
-        !where.function.empty() && !where.location.starts_with(where.function);
-    return string(adds_function ? where.location + " in " +
-                                      render::shortened(where.function, longest_details / 2)
-                                : where.location);
+    if (!places_[site]) {
+        const Site& where = axes_.job.sites[site];
+        const bool adds_function =
+            !where.function.empty() && !where.location.starts_with(where.function);
+        places_[site] =
+            string(adds_function ? where.location + " in " +
+                                       render::shortened(where.function, longest_details / 2)
+                                 : where.location);
+    }
+    return *places_[site];
 }
 
 std::string PageData::finish() {
-    add_texts("strings", strings_);
+    member("strings");
+    list(strings_, [&](const std::string& text) { out_ << json_text(text); });
     return std::string((out_ << '}').view());
 }
 

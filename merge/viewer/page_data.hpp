@@ -1,5 +1,9 @@
 #pragma once
 
+#include <tsl/robin_map.h>
+
+#include <deque>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -23,8 +27,8 @@ public:
     void add_matrix(const std::vector<traffic::PairVolume>& pairs);
     void add_axes(Window work, std::span<const waits::PathSegment> path);
     void add_detail(const Detail& detail);
-    /// With no calls, the detail is complete and the overview is null.
-    void add_overview(const CallOverview* calls, const WaitOverview& waits);
+    /// Null if the detail is complete.
+    void add_overview(const Overview* overview);
 
     std::string finish();
 
@@ -36,17 +40,19 @@ private:
     void row(Numbers... numbers);
 
     void table(const Table& table);
-    void marks(const Marks& marks, const timeline::RegionStacks& regions);
-    void call(const CallMark& call);
-    std::size_t string(const std::string& text);
+    void marks(const Marks& marks);
+    void call(const CallMark& mark);
+    void wait(const CallMark& mark);
+    std::size_t string(std::string_view text);
     std::size_t place(std::uint32_t site);
 
     const Axes& axes_;
     render::Vocabulary words_;
     render::Buffer out_;
     render::Buffer details_;
-    std::map<std::string, std::size_t, std::less<>> string_numbers_;
-    std::vector<std::string> strings_;
+    std::deque<std::string> strings_;
+    tsl::robin_map<std::string_view, std::size_t> string_numbers_;
+    std::vector<std::optional<std::size_t>> places_;  // by site
 };
 
 }  // namespace mpitap::viewer

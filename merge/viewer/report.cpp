@@ -1,9 +1,12 @@
 #include "merge/viewer/report.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "core/analysis/diagnose/diagnose.hpp"
 #include "core/analysis/overlap/overlap.hpp"
+#include "core/analysis/profile/profiler.hpp"
 #include "core/analysis/regions/regions.hpp"
 #include "core/analysis/summary/findings.hpp"
 #include "core/analysis/summary/summary.hpp"
@@ -16,35 +19,31 @@
 namespace mpitap::viewer {
 namespace {
 
-template <typename Item>
-void append(std::vector<Item>& all, const std::vector<Item>& more) {
-    all.insert(all.end(), more.begin(), more.end());
-}
-
-/// The same analyses as the commands run, in one pass.
+/// The same analyses as the commands run. All workers make them.
 struct Analyses {
-    Analyses(const Trace& trace, const Axes& axes)
-        : profiler(axes.job, axes.selection),
-          waits(axes.job, axes.selection),
-          overlap(axes.job, axes.selection),
-          traffic(trace, axes.selection),
-          calls(axes),
-          waiting(axes) {
-        std::vector<analysis::Analysis*> all{&profiler, &calls,   &waits,
-                                             &overlap,  &traffic, &waiting};
+    Analyses(const Axes& axes, const Selection& selection)
+        : profiler(axes.trace, axes.scope),
+          waits(axes.trace, axes.scope),
+          overlap(axes.trace, axes.scope),
+          overview(axes),
+          regions(regions::regions_of(axes.trace, selection)) {
         if (job_ending(axes.job).state != JobState::finished) {
-            all.push_back(&diagnosis.emplace(axes.job, axes.selection));
+            diagnosis = diagnose::diagnose(axes.trace, selection, false);
         }
-        analysis::analyse(trace, axes.selection, all);
+        analysis::analyse(
+            axes.trace, axes.scope,
+            std::array<analysis::Analysis*, 4>{&profiler, &waits, &overlap, &overview});
     }
 
     [[nodiscard]] std::vector<Finding> findings(const Job& job) const {
         std::vector<Finding> others = waits.findings();
-        append(others, overlap.findings());
+        for (Finding& finding : overlap.findings()) {
+            others.push_back(std::move(finding));
+        }
         std::vector<Finding> top = summary::top_findings(job, profiler.profile(), others);
         for (Finding& finding : top) {
             if (!finding.moment_ns) {
-                calls.point_at_longest_call(finding);
+                overview.point_at_longest_call(finding);
             }
         }
         return top;
@@ -53,62 +52,73 @@ struct Analyses {
     profile::Profiler profiler;
     waits::Waits waits;
     overlap::Overlap overlap;
-    traffic::Traffic traffic;
-    std::optional<diagnose::Diagnosis> diagnosis;
-    CallOverview calls;
-    WaitOverview waiting;
+    Overview overview;
+    Result regions;
+    std::optional<Result> diagnosis;
 };
 
-void add_results(PageData& page, const std::vector<std::pair<const char*, Result>>& results,
-                 std::vector<std::string>& notices) {
-    for (const auto& [command, result] : results) {
-        page.add_tables(command, result.tables);
-        for (const std::string& notice : result.notices) {
-            if (std::find(notices.begin(), notices.end(), notice) == notices.end()) {
-                notices.push_back(notice);
-            }
+/// Its table of pairs may be large, so it is over before the other analyses begin. Returns its
+/// notices.
+std::vector<std::string> add_traffic(PageData& page, const Axes& axes) {
+    const traffic::Traffic traffic(axes.trace, axes.scope);
+    if (!axes.trace.workers().leads()) {
+        return {};
+    }
+    const Result result = traffic.result();
+    page.add_tables("traffic", result.tables);
+    page.add_matrix(traffic.messages().pairs());
+    return result.notices;
+}
+
+void add_new(std::vector<std::string>& notices, const std::vector<std::string>& more) {
+    for (const std::string& notice : more) {
+        if (std::find(notices.begin(), notices.end(), notice) == notices.end()) {
+            notices.push_back(notice);
         }
     }
 }
 
 }  // namespace
 
-Report make_report(const Trace& trace, const ReportRequest& request) {
+std::optional<Report> make_report(const Trace& trace, const ReportRequest& request) {
     const Job& job = trace.job();
-    const Axes axes(job, request.selection);
-    const Analyses analyses(trace, axes);
+    const Axes axes(trace, request.selection);
+    PageData page(axes);
+    const std::vector<std::string> traffic_notices = add_traffic(page, axes);
+    malloc_trim(0);  // other threads cannot use what this one has freed
+    const Analyses analyses(axes, request.selection);
+    if (!trace.workers().leads()) {
+        return std::nullopt;
+    }
+    trace.stop_sharing();
     const std::vector<Finding> findings = analyses.findings(job);
-    const Window work = analyses.calls.working_time();
-    const std::uint64_t records = analyses.calls.records();
-    // Early, since the detail must be matched from the start.
-    constexpr std::uint64_t records_before_typical = 5'000'000;
-    const auto fraction = std::max<std::int64_t>(10, records / records_before_typical);
-    const std::int64_t typical_ns = analyses.diagnosis
-                                        ? job.duration_ns
-                                        : work.from_ns + (work.to_ns - work.from_ns) / fraction;
-    const Detail detail(trace, axes,
-                        choose_detail_windows(trace, axes, records, findings, typical_ns));
-
-    std::vector<std::pair<const char*, Result>> results;
-    results.emplace_back(
-        "summary", summary::summary_of(job, analyses.profiler.profile(), findings, request.input));
-    results.emplace_back("diagnose", analyses.diagnosis ? analyses.diagnosis->result() : Result());
-    results.emplace_back("waits", analyses.waits.result());
-    results.emplace_back("overlap", analyses.overlap.result());
-    results.emplace_back("traffic", analyses.traffic.result());
-    results.emplace_back("regions", regions::regions_of(trace, request.selection));
+    const Window work = analyses.overview.working_time();
+    const std::int64_t typical_ns =
+        analyses.diagnosis ? job.duration_ns : work.from_ns + work.length_ns() / 10;
+    const bool is_in_full = analyses.overview.records() <= most_records_in_full;
+    const Detail detail = read_detail(
+        axes, is_in_full ? std::vector{DetailWindow{axes.window, 0, axes.lanes.size() - 1}}
+                         : choose_detail_windows(axes, findings, typical_ns));
 
     Report report{"", missing_notices(job)};
-    PageData page(axes);
-    add_results(page, results, report.notices);
+    const auto add = [&](std::string_view command, const Result& result) {
+        page.add_tables(command, result.tables);
+        add_new(report.notices, result.notices);
+    };
+    add("summary", summary::summary_of(job, analyses.profiler.profile(), findings, request.input));
+    add("diagnose", analyses.diagnosis.value_or(Result()));
+    add("waits", analyses.waits.result());
+    add("overlap", analyses.overlap.result());
+    add_new(report.notices, traffic_notices);
+    add("regions", analyses.regions);
+    add_new(report.notices, detail.notices);
     page.add_text("program", program_name(job.command));
     page.add_text("input", request.input);
     page.add_text("unboundedInput", request.unbounded_input);
     page.add_texts("notices", report.notices);
-    page.add_matrix(analyses.traffic.messages().pairs());
     page.add_axes(work, analyses.waits.critical_segments());
     page.add_detail(detail);
-    page.add_overview(records > most_records_in_full ? &analyses.calls : nullptr, analyses.waiting);
+    page.add_overview(is_in_full ? nullptr : &analyses.overview);
     report.html = page_with(page.finish());
     return report;
 }

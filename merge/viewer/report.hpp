@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "core/model/trace.hpp"
+#include "core/index/trace.hpp"
+#include "core/model/selection.hpp"
 
 namespace mpitap::viewer {
 
@@ -19,6 +21,7 @@ struct Report {
     std::vector<std::string> notices;
 };
 
-Report make_report(const Trace& trace, const ReportRequest& request);
+/// Call it on all workers. Only the leader gets the report, and then has the trace to itself.
+std::optional<Report> make_report(const index::Trace& trace, const ReportRequest& request);
 
 }  // namespace mpitap::viewer

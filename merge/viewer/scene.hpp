@@ -1,159 +1,161 @@
 // What the timeline draws. page/data.js reads the same shapes.
 #pragma once
 
-#include <optional>
-#include <string>
+#include <algorithm>
+#include <functional>
+#include <tuple>
 #include <vector>
 
-#include "core/analysis/analysis.hpp"
-#include "core/timeline/region_stacks.hpp"
-#include "core/timeline/wait_state.hpp"
+#include "core/timeline/occupancy.hpp"
+#include "core/timeline/reader.hpp"
 #include "merge/viewer/lanes.hpp"
 
 namespace mpitap::viewer {
 
-/// In the order of the page's colours.
-enum class Category : std::uint8_t {
-    message,
-    completion,
-    collective,
-    data_access,  // files and one-sided communication
-    other,
-    waiting,
-    unreturned,
-    unrecorded,
-};
-
-inline constexpr std::size_t category_count = static_cast<std::size_t>(Category::unrecorded) + 1;
-
-Category category_of(Call call);
+using index::Trace;
 
 /// What every part of the timeline is drawn against.
 struct Axes {
-    Axes(const Job& whole_job, const Selection& chosen);
+    Axes(const Trace& whole_trace, const Selection& selection);
 
+    const Trace& trace;
     const Job& job;
-    const Selection& selection;
+    timeline::Scope scope;
     Lanes lanes;
     /// Of a job that did not finish, it goes a little past the end, to show the open calls.
     Window window;
 };
 
-/// A stretch of one lane, of which `busy_ns` has the category.
-struct Span {
-    std::uint32_t lane = 0;
-    std::int64_t from_ns = 0;
-    std::int64_t to_ns = 0;
-    std::int64_t busy_ns = 0;
-    Category category = Category::other;
-};
+/// The others are instants.
+inline bool is_drawn(Call call) { return info(call).is_mpi() || call == Call::flush; }
+
+// Marks have a total order, so that the page does not depend on who read which slice.
 
 struct CallMark {
-    Span span;
-    std::vector<Record> records;  // the head and its first few parts
+    std::int32_t rank = 0;
     std::uint32_t parts = 0;
+    timeline::TimedCall call;
+    timeline::Awaited awaited;
+    std::vector<Record> records;  // the head and its first few parts
 
-    void assign(const Span& where, const Event& event);
-};
+    void assign(const timeline::Step& step);
 
-/// Its span is the waiting, from the call's start, in the category that the call otherwise has.
-struct WaitMark {
-    Span span;
-    timeline::WaitKind kind = timeline::WaitKind::late_sender;
-    std::int32_t cause_rank = 0;
+    [[nodiscard]] auto order() const { return std::tuple(call.start, rank, call.thread); }
+    auto fields() { return std::tie(rank, parts, call, awaited, records); }
 };
 
 struct RegionMark {
+    std::int64_t from_ns = 0;
+    std::int64_t to_ns = 0;
     std::uint32_t lane = 0;
-    timeline::RegionInstance instance;
+    timeline::RegionId region = timeline::no_region;
+    bool ended = true;
+
+    /// The longest first.
+    [[nodiscard]] auto order() const {
+        return std::tuple(from_ns - to_ns, from_ns, lane, region, ended);
+    }
 };
 
 struct RequestMark {
+    std::int64_t from_ns = 0;
+    std::int64_t to_ns = never;
+    std::uint64_t request = no_request;
     std::uint32_t lane = 0;
-    matching::Operation operation;
+    std::uint32_t site = no_site;
+    Call call = Call::flush;
+
+    [[nodiscard]] auto order() const { return std::tie(from_ns, lane, request, to_ns, site, call); }
 };
 
 struct MessageMark {
-    std::uint32_t from_lane = 0;
     std::int64_t from_ns = 0;
-    std::uint32_t to_lane = 0;
     std::int64_t to_ns = 0;
+    std::uint32_t from_lane = 0;
+    std::uint32_t to_lane = 0;
+
+    [[nodiscard]] auto order() const { return std::tie(from_ns, from_lane, to_ns, to_lane); }
 };
 
-/// A part of the timeline whose every call is in the page.
-struct DetailWindow {
+/// A stretch in which a thread's calls were not recorded.
+struct BlankMark {
+    std::int32_t rank = 0;
+    std::uint32_t thread = 0;
     Window window;
-    std::uint32_t first_lane = 0;
-    std::uint32_t last_lane = 0;
 
-    [[nodiscard]] bool has(std::uint32_t lane, std::int64_t from_ns, std::int64_t to_ns) const {
-        return window.overlaps({from_ns, to_ns}) && lane >= first_lane && lane <= last_lane;
+    [[nodiscard]] auto order() const {
+        return std::tie(rank, thread, window.from_ns, window.to_ns);
     }
+};
+
+inline constexpr auto in_order = [](const auto& one, const auto& other) {
+    return one.order() < other.order();
 };
 
 struct Marks {
     std::vector<CallMark> calls;
-    std::vector<WaitMark> waits;
-    std::vector<Span> blanks;
+    std::vector<BlankMark> blanks;
     std::vector<RegionMark> regions;
     std::vector<RequestMark> requests;
     std::vector<MessageMark> messages;
 };
 
-/// The waiting in the call that completed these operations, then in the polls before it. An
-/// unused mark has no busy time.
-std::array<WaitMark, 2> waits_in(matching::Operations operations, const Axes& axes);
-
-/// Turns the selected events into calls, regions, and blanks where nothing was recorded.
-class CallFeed : public analysis::Analysis {
+/// Keeps the first marks in their own order, whichever order they come in.
+template <typename Mark, std::size_t most>
+class FirstMarks {
 public:
-    explicit CallFeed(const Axes& axes);
-
-    void finish(const matching::MatchCounts& counts) override;
-
-    [[nodiscard]] const timeline::RegionStacks& regions() const { return regions_; }
-
-protected:
-    /// The span of an event that is a selected call.
-    std::optional<Span> feed(const Event& event) {
-        const Record& head = *event.head;
-        if (!axes_.lanes.has(event.rank)) {
-            return std::nullopt;
+    void add(const Mark& mark) {
+        marks_.push_back(mark);
+        if (marks_.size() == 2 * most) {
+            // The one too many tells that some were left out.
+            std::nth_element(marks_.begin(), marks_.begin() + most, marks_.end(), in_order);
+            marks_.resize(most + 1);
         }
-        if (head.call != Call::flush && !info(head.call).is_mpi()) {
-            follow(event);
-            return std::nullopt;
-        }
-        if (head.is(flags::outside_region) || !axes_.window.overlaps(head)) {
-            return std::nullopt;
-        }
-        const std::int64_t end = head.returned() ? head.end : axes_.window.to_ns;
-        const std::int64_t busy = head.is(flags::nested)   ? 0
-                                  : head.is(flags::folded) ? head.inside()
-                                                           : end - head.start;
-        return Span{axes_.lanes.of(event.rank, event.thread), head.start, end, busy,
-                    head.returned() ? categories_[static_cast<std::size_t>(head.call)]
-                                    : Category::unreturned};
     }
 
-    /// Whether a region or a pause has begun and not ended.
-    [[nodiscard]] bool is_anything_open() const;
+    void merge(const FirstMarks& other) {
+        for (const Mark& mark : other.marks_) {
+            add(mark);
+        }
+    }
 
-    virtual void add_region(const RegionMark& region) = 0;
-    virtual void add_blank(const Span& blank) = 0;
+    [[nodiscard]] bool has_all() const { return marks_.size() <= most; }
+    [[nodiscard]] std::vector<Mark> sorted() const {
+        std::vector<Mark> marks = marks_;
+        std::sort(marks.begin(), marks.end(), in_order);
+        marks.resize(std::min(marks.size(), most));
+        return marks;
+    }
 
-    const Axes& axes_;
+    auto fields() { return std::tie(marks_); }
 
 private:
-    void follow(const Event& event);
-    void close(std::span<const timeline::RegionInstance> instances, std::int32_t rank,
-               std::uint32_t thread);
-    void blank(std::int32_t rank, std::uint32_t thread, std::int64_t from_ns, std::int64_t to_ns);
-    void blank_rank(std::int32_t rank, std::int64_t from_ns, std::int64_t to_ns);
+    std::vector<Mark> marks_;
+};
 
-    std::array<Category, call_count> categories_{};
-    timeline::RegionStacks regions_;
-    std::vector<std::int64_t> paused_since_;  // by rank; `never` while it records
+inline RegionMark mark_of(const timeline::RegionInstance& instance, std::uint32_t lane) {
+    return {instance.open.begin_ns, instance.end_ns, lane, instance.open.region, instance.ended};
+}
+
+/// Visits the blanks of the ranks that it is shown, cut where slices end.
+class Blanks {
+public:
+    Blanks(const Axes& axes, std::function<void(const BlankMark&)> visit)
+        : axes_(axes), visit_(std::move(visit)) {}
+
+    void begin(const timeline::RankTimeline& rank);
+    void follow(const timeline::Step& step);
+    void end() const;
+    /// No slice shows these.
+    void visit_absent_ranks() const;
+
+private:
+    [[nodiscard]] timeline::Unrecorded::Visitor visitor(std::int32_t rank) const;
+
+    const Axes& axes_;
+    std::function<void(const BlankMark&)> visit_;
+    const timeline::RankTimeline* rank_ = nullptr;
+    timeline::Unrecorded unrecorded_;
 };
 
 }  // namespace mpitap::viewer

@@ -29,7 +29,7 @@ void measure_alignment(std::string_view name, Pattern pattern, std::int32_t rank
     const double aligned = merge_seconds(scratch / "many");
 
     const SyntheticJob truth(options);
-    const std::unique_ptr<Trace> trace = engine::open_trace(merged);
+    const std::unique_ptr<index::Trace> trace = engine::open_trace(merged);
     std::uint64_t violations = 0;
     int outside = 0;
     std::int64_t worst_error = 0;

@@ -78,10 +78,13 @@ void measure_long(double target_rate) {
     at_most("Its memory", 256, cost.peak_mib, "MiB");
     at_most("`info` on that file", 100,
             1e3 * median_seconds({{utility_path(), "info", folder / "out"}}), "ms");
-    at_most("`dump` of one millisecond of it", 100,
-            1e3 * median_seconds({{utility_path(), "dump", folder / "out", "--from", "200s", "--to",
-                                   "200.001s"}}),
-            "ms");
+    for (const char* command :
+         {"dump", "summary", "waits", "overlap", "traffic", "regions", "diagnose"}) {
+        at_most(fmt::format("`{}` of one millisecond of it", command), 100,
+                1e3 * median_seconds({{utility_path(), command, folder / "out", "--from", "200s",
+                                       "--to", "200.001s"}}),
+                "ms");
+    }
 }
 
 void measure_wide() {
@@ -92,11 +95,49 @@ void measure_wide() {
                cost.million_per_second, "million calls/s",
                fmt::format("{:.0f} MiB", cost.peak_mib));
     }
-    const Cost cost =
-        cost_of_synthetic(Scratch(), {.pattern = Pattern::stencil, .ranks = 16'384}, 200'000'000);
-    at_least("Merging 200 million stencil calls of 16,384 ranks, with 256 open files at most", 10,
-             cost.million_per_second, "million calls/s");
-    at_most("Its memory", 1024, cost.peak_mib, "MiB");
+}
+
+void measure_memory(const std::string& job, const SyntheticOptions& options, std::int64_t calls) {
+    const Scratch folder;
+    const Cost cost = cost_of_synthetic(folder, options, calls);
+    at_most(job + ": `merge`", 512, cost.peak_mib, "MiB",
+            fmt::format("{:.1f} million calls/s", cost.million_per_second));
+    for (const std::string command : {"summary", "traffic", "diagnose", "report"}) {
+        const Outcome outcome = run_successfully(
+            {{utility_path(), command, "out"}, {}, folder.path(), std::chrono::minutes(10)});
+        const bool is_matched = outcome.err.find("could not be matched") == std::string::npos;
+        at_most(fmt::format("{}: `{}`", job, command), 512,
+                static_cast<double>(outcome.peak_kib) / 1024, "MiB",
+                fmt::format("{:.1f} s{}", outcome.seconds, is_matched ? "" : "; NOT ALL MATCHED"));
+    }
+}
+
+/// Of the process that used most.
+double cpu_seconds(const Words& launcher, const Words& arguments, const Scratch& folder) {
+    const Words timed{"bash", "-c", R"(TIMEFORMAT='cpu %U %S'; time "$@")", "bash", utility_path()};
+    double most = 0;
+    for (const std::string& line : lines_of(
+             run_successfully({launcher + timed + arguments + Words{"-j", "1"}, {}, folder.path()})
+                 .err)) {
+        if (line.starts_with("cpu ")) {
+            most =
+                std::max(most, std::stod(line.substr(4)) + std::stod(line.substr(line.rfind(' '))));
+        }
+    }
+    return most;
+}
+
+void measure_workers() {
+    const Scratch folder;
+    cost_of_synthetic(folder, {.pattern = Pattern::stencil, .ranks = 4096}, 40'000'000);
+    for (const Words& arguments :
+         {Words{"merge", "job", "-o", "out"}, Words{"summary", "out"}, Words{"traffic", "out"}}) {
+        at_most(fmt::format("`{}` on 8 workers: the most CPU time, to one process's", arguments[0]),
+                0.2,
+                cpu_seconds({"mpiexec.mpich", "-n", "8"}, arguments, folder) /
+                    cpu_seconds({}, arguments, folder),
+                "×");
+    }
 }
 
 }  // namespace
@@ -104,6 +145,11 @@ void measure_wide() {
 void measure() {
     measure_long(measure_pingpong());
     measure_wide();
+    measure_memory("200 million stencil calls of 16,384 ranks",
+                   {.pattern = Pattern::stencil, .ranks = 16'384}, 200'000'000);
+    measure_memory("2,048 ranks that each exchange with every other",
+                   {.pattern = Pattern::all_pairs, .ranks = 2048}, 1);
+    measure_workers();
 }
 
 }  // namespace mpitap::bench

@@ -14,7 +14,8 @@ namespace mpitap::test {
 namespace {
 
 constexpr const char* usage =
-    "usage: synthesize FOLDER [pattern=pingpong|stencil|all_to_all|master_workers|one_way]\n"
+    "usage: synthesize FOLDER "
+    "[pattern=pingpong|stencil|all_to_all|master_workers|one_way|all_pairs]\n"
     "  [calls=1000000] [ranks=2] [hosts=1] [compute=0s] [latency=400ns] [seed=1]\n"
     "  [skew=0s] [drift=0 (ppm)] [drift_change=0 (ppm)] [collectives=yes|no]";
 
@@ -26,8 +27,9 @@ void synthesize(const std::string& folder, std::span<char*> words) {
     const std::map<std::string_view, std::function<void()>> setters{
         {"pattern",
          [&] {
-             options.pattern = static_cast<Pattern>(
-                 choose(value, {"pingpong", "stencil", "all_to_all", "master_workers", "one_way"}));
+             options.pattern =
+                 static_cast<Pattern>(choose(value, {"pingpong", "stencil", "all_to_all",
+                                                     "master_workers", "one_way", "all_pairs"}));
          }},
         {"calls", [&] { calls = number(1ULL << 50U); }},
         {"ranks", [&] { options.ranks = parse_whole_number(value, 1, limits::ranks); }},

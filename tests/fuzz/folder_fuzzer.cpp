@@ -6,14 +6,14 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
 #include "core/storage/rank_file.hpp"
 #include "core/storage/vector_file.hpp"
 #include "core/support/error.hpp"
 #include "core/tables/job_state.hpp"
 #include "merge/engine/merge.hpp"
-#include "merge/engine/prepare.hpp"
-#include "merge/workers/parallel.hpp"
+#include "tests/fuzz/promises.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace mpitap::test {
@@ -32,35 +32,40 @@ void write_vector(const std::string& path, std::string_view bytes) {
 
 void write_files(const Scratch& folder, std::string_view input) {
     constexpr int most_files = 8;
+    std::filesystem::create_directory(folder / "job");
     for (int number = 0; !input.empty() && number < most_files; ++number) {
         const std::string_view bytes =
             input.substr(0, std::min(input.find(storage::rank_file_magic, 1),
                                      input.find(storage::vector_file_magic, 1)));
         if (bytes.starts_with(storage::vector_file_magic)) {
-            write_vector(folder / fmt::format("{}{}", number, storage::vector_file_extension),
+            write_vector(folder / fmt::format("job/{}{}", number, storage::vector_file_extension),
                          bytes);
         } else {
-            write_file(folder / fmt::format("{}{}", number, storage::rank_file_extension), bytes);
+            write_file(folder / fmt::format("job/{}{}", number, storage::rank_file_extension),
+                       bytes);
         }
         input.remove_prefix(bytes.size());
     }
 }
 
 void merge_and_check(const Scratch& folder) {
-    const discover::Workspace workspace(folder.path());
     engine::MergeOutcome outcome;
     try {
-        const engine::Sizes small{
-            .resident = 64, .group = 32, .slice = 64, .chunk = 256, .run_chunk = 16};
-        outcome = engine::merge_prepared(
-            engine::prepare(discover::find_processes({folder.path()}), workspace, small),
-            *workers::work_alone());
+        const engine::Sizes small{.least_slice = 16,
+                                  .slice = 16,
+                                  .slice_per_rank = 4,
+                                  .chunk = 8,
+                                  .block = 8,
+                                  .bucket = 32,
+                                  .patience = 4};
+        outcome = engine::merge_job({{folder / "job"}, folder / "out"}, alone(), small);
     } catch (const Error&) {
         return;
     }
-    const std::unique_ptr<Trace> trace = storage::open_merged_file(outcome.output);
+    const auto trace = std::make_unique<index::Trace>(File(outcome.output));
+    check_timeline(*trace, {});
     std::uint64_t events = 0;
-    trace->read({}, [&](std::span<const Event> some) { events += some.size(); });
+    timeline::read_events(*trace, {}, [&](std::span<const Event> some) { events += some.size(); });
     if (events != outcome.job.events ||
         missing_notices(trace->job()) != missing_notices(outcome.job) ||
         job_ending(trace->job()).sentence != job_ending(outcome.job).sentence) {
@@ -74,6 +79,6 @@ void merge_and_check(const Scratch& folder) {
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     const mpitap::test::Scratch folder;
     mpitap::test::write_files(folder, {data, size});
-    mpitap::workers::with_threads(1, [&] { mpitap::test::merge_and_check(folder); });
+    mpitap::with_threads(1, [&] { mpitap::test::merge_and_check(folder); });
     return 0;
 }

@@ -1,41 +1,23 @@
-// Reads a merged file, and relies on all that Trace promises.
+// Reads a merged file of any format version.
 #include <cstdlib>
 
-#include "core/storage/merged_file.hpp"
 #include "core/support/error.hpp"
 #include "core/tables/job_state.hpp"
+#include "merge/engine/open_trace.hpp"
+#include "tests/fuzz/promises.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace mpitap::test {
 namespace {
 
-void require(bool promise) {
-    if (!promise) {
-        std::abort();
-    }
-}
-
-void check(const Event& event, const Job& job) {
-    const RankInfo& rank = job.ranks.at(event.rank);
-    require(event.thread < rank.threads && rank.host < job.hosts.size());
-    require(event->end >= event->start && !info(event->call).name.empty());
-    require(!event->is_annotation() || (event->tag >= 0 && event->tag < std::ssize(job.names)));
-    for (const Record& record : event.records()) {
-        require(record.peer >= unknown_peer && record.peer < std::ssize(job.ranks));
-        require(record.comm == no_comm || record.comm < job.comms.size());
-        for (std::uint32_t site = record.site; site != no_site;) {
-            site = job.sites.at(site).caller;
-        }
-    }
-}
-
-void read_all(const Trace& trace) {
+void read_all(const index::Trace& trace) {
     const Job& job = trace.job();
     for (const Window window : {Window(), Window{job.duration_ns / 3, job.duration_ns / 2}}) {
         std::int64_t start = 0;
-        trace.read(window, [&](std::span<const Event> events) {
+        check_timeline(trace, window);
+        timeline::read_events(trace, {window, {}}, [&](std::span<const Event> events) {
             for (const Event& event : events) {
-                require(event->start >= start && window.overlaps(*event.head));
+                require(event->start >= start && window.overlaps({event->start, event->end}));
                 start = event->start;
                 check(event, job);
             }
@@ -52,7 +34,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     const std::string path = folder / "input.mpitap";
     mpitap::test::write_file(path, {data, size});
     try {
-        mpitap::test::read_all(*mpitap::storage::open_merged_file(path));
+        mpitap::with_threads(1, [&] { mpitap::test::read_all(*mpitap::engine::open_trace(path)); });
     } catch (const mpitap::Error&) {
         // Refusing is right.
     }

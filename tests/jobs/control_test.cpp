@@ -1,7 +1,7 @@
 // Regions, pauses and the settings that choose what is recorded.
-#include "core/matching/matcher.hpp"
 #include "merge/engine/open_trace.hpp"
 #include "tests/jobs/checks.hpp"
+#include "tests/support/operations.hpp"
 
 namespace mpitap::test {
 namespace {
@@ -19,17 +19,6 @@ Words region_counts(const MpiJob& job) {
     std::sort(counts.begin(), counts.end());
     return counts;
 }
-
-/// The sizes of the send and the receive in each message that the matcher is sure of.
-class Pairs : public matching::Listener {
-public:
-    [[nodiscard]] unsigned wants() const override { return matching::hears::messages; }
-    void on_message(const matching::Operation& send, const matching::Operation& receive) override {
-        sizes[send.bytes] = receive.bytes;
-    }
-
-    std::map<std::int64_t, std::int64_t> sizes;
-};
 
 }  // namespace
 
@@ -112,18 +101,17 @@ TEST_CASE("messages are matched across pauses that ranks enter at different mome
     const MpiJob job(spec);
     check_unchanged(job);
 
-    const auto trace = engine::open_trace(job.traces());
-    Pairs pairs;
-    matching::Listener* const listener = &pairs;
-    matching::Matcher matcher(trace->job(), {&listener, 1});
-    trace->read({}, [&](std::span<const Event> events) { matcher.feed(events); });
-    matcher.finish();
+    std::map<std::int64_t, std::int64_t> sizes;
+    for (const auto& [send, receive] :
+         messages_of(operations_of(*engine::open_trace(job.traces())))) {
+        sizes[send.bytes()] = receive.bytes();
+    }
 
     std::map<std::int64_t, std::int64_t> wholly_recorded;
     for (int size = 1; size <= 40; size = size == 9 ? 30 : size + 1) {
         wholly_recorded[size] = size;
     }
-    CHECK(pairs.sizes == wholly_recorded);
+    CHECK(sizes == wholly_recorded);
 }
 
 TEST_CASE("MPITAP_RANKS leaves the other ranks with only their start and end") {

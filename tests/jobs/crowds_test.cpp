@@ -1,6 +1,7 @@
 // Many threads, communicators and requests. These traces are long, so they are read directly.
 #include <set>
 
+#include "core/timeline/reader.hpp"
 #include "merge/engine/open_trace.hpp"
 #include "tests/jobs/checks.hpp"
 
@@ -10,11 +11,12 @@ namespace {
 /// What programs/crowds.c did on one rank. Each of its receives has a send with the same tag.
 struct Census {
     explicit Census(const MpiJob& job) {
-        engine::open_trace(job.traces())->read({}, [&](std::span<const Event> events) {
-            for (const Event& event : events) {
-                add(event);
-            }
-        });
+        timeline::read_events(*engine::open_trace(job.traces()), {},
+                              [&](std::span<const Event> events) {
+                                  for (const Event& event : events) {
+                                      add(event);
+                                  }
+                              });
     }
 
     void add(const Event& event) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/timeline/reader.hpp"
+
 namespace mpitap::test {
 namespace {
 
@@ -31,10 +33,10 @@ void add_call(const Record& call, BusyRank& rank, std::optional<std::int64_t>& p
 
 }  // namespace
 
-std::vector<BusyRank> count_rounds(const Trace& trace) {
+std::vector<BusyRank> count_rounds(const index::Trace& trace) {
     std::vector<BusyRank> ranks(trace.job().ranks.size());
     std::vector<std::optional<std::int64_t>> positions(ranks.size(), 0);
-    trace.read({}, [&](std::span<const Event> events) {
+    timeline::read_events(trace, {}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             const Kind kind = info(event->call).kind;
             ranks[event.rank].finalized |= kind == Kind::finalize;

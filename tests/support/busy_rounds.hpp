@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/trace.hpp"
+#include "core/index/trace.hpp"
 
 namespace mpitap::test {
 
@@ -18,6 +18,6 @@ struct BusyRank {
     bool finalized = false;
 };
 
-std::vector<BusyRank> count_rounds(const Trace& trace);
+std::vector<BusyRank> count_rounds(const index::Trace& trace);
 
 }  // namespace mpitap::test

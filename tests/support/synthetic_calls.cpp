@@ -42,6 +42,7 @@ std::int64_t period_of(const SyntheticOptions& options) {
     switch (options.pattern) {
         case Pattern::stencil:
             return options.compute_ns + 11 * slot_ns + 2 * hop;
+        case Pattern::all_pairs:
         case Pattern::master_workers:
             return options.compute_ns + 2 * options.ranks * slot_ns + 2 * hop;
         default:
@@ -88,6 +89,8 @@ private:
                 return all_to_all();
             case Pattern::master_workers:
                 return rank_ == 0 ? master() : worker();
+            case Pattern::all_pairs:
+                return all_pairs();
         }
     }
 
@@ -211,6 +214,35 @@ private:
         collective(Call::Alltoall, exchange_site, 0, 0, std::int64_t{64} * options_.ranks);
         if (is_tenth_step()) {
             collective(Call::Barrier, tenth_step_site, 1, options_.latency_ns, absent);
+        }
+    }
+
+    void all_pairs() {
+        const std::int32_t others = options_.ranks - 1;
+        const auto peer_of = [&](std::int32_t slot) {
+            return (rank_ + 1 + slot % others) % options_.ranks;
+        };
+        for (std::int32_t slot = 0; slot < 2 * others; ++slot) {
+            const bool sends = slot >= others;
+            const std::int64_t start = start_of(rank_, slot);
+            Record& call = add(sends ? Call::Isend : Call::Irecv, sends ? send_site : receive_site,
+                               start, brief(start));
+            call.request = ++requests_;
+            call.peer = peer_of(slot);
+            call.tag = 0;
+            call.sent_bytes = sends ? 8 : absent;
+        }
+        const std::int64_t all_sent = step_start_ + slot_ns * 2 * others;
+        add(Call::Waitall, wait_site, soon(), arrival(all_sent), 2UL * others).comm = no_comm;
+        for (std::int32_t slot = 0; slot < 2 * others; ++slot) {
+            Record& part = records_.emplace_back(
+                Record{.request = requests_ - 2UL * others + 1 + slot, .part = Part::completed});
+            if (slot < others) {
+                part.received_bytes = 8;
+                part.peer = peer_of(slot);
+                part.tag = 0;
+                part.comm = world_comm;
+            }
         }
     }
 

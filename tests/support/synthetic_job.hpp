@@ -21,6 +21,7 @@ enum class Pattern : std::uint8_t {
     all_to_all,      // Alltoall; a Barrier in each 10th step
     master_workers,  // rank 0 sends each other rank a task and receives its result
     one_way,         // as pingpong, without the answer
+    all_pairs,       // an Irecv and an Isend for every other rank, then Waitall
 };
 
 struct SyntheticOptions {

@@ -3,39 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <filesystem>
 #include <tuple>
+
+#include "merge/engine/import.hpp"
 
 namespace mpitap {
 namespace {
-
-class MemoryTrace final : public Trace {
-public:
-    MemoryTrace(Job job, Batch batch, std::size_t batch_events)
-        : job_(std::move(job)), batch_(std::move(batch)), batch_events_(batch_events) {}
-
-    [[nodiscard]] const Job& job() const override { return job_; }
-
-    void read(Window window, const Visitor& visit) const override {
-        std::vector<Event> events;
-        for (const Event& event : batch_.events) {
-            if (window.overlaps(*event.head)) {
-                events.push_back(event);
-            }
-            if (events.size() == batch_events_) {
-                visit(events);
-                events.clear();
-            }
-        }
-        if (!events.empty()) {
-            visit(events);
-        }
-    }
-
-private:
-    Job job_;
-    Batch batch_;
-    std::size_t batch_events_;
-};
 
 /// How `head`, a wait, test or start, shows one of its requests.
 Record part_for(const Record& head, const Draft& posting) {
@@ -323,7 +297,8 @@ void TraceBuilder::host(const std::string& name, const std::vector<std::int32_t>
     job_.hosts.emplace_back().name = name;
 }
 
-std::unique_ptr<Trace> TraceBuilder::build(std::size_t batch_events) const {
+std::unique_ptr<Trace> TraceBuilder::build(const engine::Sizes& sizes,
+                                           const SettleTimes& settle) const {
     std::vector<const Draft*> order;
     std::size_t records = 0;
     for (const Draft& draft : events_) {
@@ -347,7 +322,28 @@ std::unique_ptr<Trace> TraceBuilder::build(std::size_t batch_events) const {
         batch.events.push_back({&batch.records[first], parts, draft->rank, draft->thread});
         note_event(*draft, job);
     }
-    return std::make_unique<MemoryTrace>(std::move(job), std::move(batch), batch_events);
+    return trace_of(std::move(job), batch.events, sizes, settle);
+}
+
+engine::Sizes tiny_sizes(std::uint64_t records) {
+    return {.least_slice = records,
+            .slice = records,
+            .slice_per_rank = 0,
+            .chunk = (records + 1) / 2,
+            .block = records,
+            .bucket = 4 * records,
+            .patience = records};
+}
+
+std::unique_ptr<Trace> trace_of(Job job, std::span<const Event> events, const engine::Sizes& sizes,
+                                const SettleTimes& settle) {
+    const discover::Workspace workspace(std::filesystem::temp_directory_path());
+    engine::Import import(workspace, sizes);
+    import.add(events);
+    engine::MergeWork work = import.finish(std::move(job));
+    work.settle_times = settle;
+    engine::write_trace(work, alone());
+    return std::make_unique<Trace>(File(work.output));
 }
 
 }  // namespace mpitap

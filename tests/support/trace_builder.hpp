@@ -19,11 +19,21 @@
 #include <string>
 #include <vector>
 
-#include "core/model/trace.hpp"
+#include "core/index/trace.hpp"
+#include "merge/engine/passes.hpp"
 
 namespace mpitap {
 
+using index::Trace;
+
 class TraceBuilder;
+
+/// Slices of about this many records, and all else as small, so that tests cross their borders.
+engine::Sizes tiny_sizes(std::uint64_t records = 3);
+using SettleTimes = decltype(engine::MergeWork::settle_times);
+/// Merges events that have the job's numbers and times. Each thread's are in order of start.
+std::unique_ptr<Trace> trace_of(Job job, std::span<const Event> events, const engine::Sizes& sizes,
+                                const SettleTimes& settle = {});
 
 /// An event that is still being described.
 struct Draft {
@@ -145,8 +155,8 @@ public:
     Job& job() { return job_; }
 
     /// A rank that returned from Finalize has finalized, and one that called Abort has aborted.
-    /// The trace is read in batches of `batch_events`, small so that tests cross their borders.
-    [[nodiscard]] std::unique_ptr<Trace> build(std::size_t batch_events = 3) const;
+    [[nodiscard]] std::unique_ptr<Trace> build(const engine::Sizes& sizes = tiny_sizes(),
+                                               const SettleTimes& settle = {}) const;
 
 private:
     friend class RankBuilder;

@@ -1,6 +1,7 @@
 #include "core/analysis/diagnose/last_calls.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 namespace mpitap::diagnose {
 namespace {
@@ -15,17 +16,13 @@ UnfinishedCall unfinished(const Event& event) {
     return call;
 }
 
-void add_polls(ThreadEnd& thread, const Event& event) {
-    if (thread.polls.empty()) {
-        thread.polling_since_ns = event->start;
-        thread.poll_count = 0;
-    }
-    if (thread.polls.size() == thread.polls.capacity()) {
-        std::erase_if(thread.polls,
-                      [&](const UnfinishedCall& polls) { return polls.head.end < event->start; });
-    }
-    thread.polls.push_back(unfinished(event));
-    thread.poll_count += static_cast<double>(event->repeats());
+/// Keeps the runs that were still going on when the latest began.
+void drop_stale(std::vector<UnfinishedCall>& polls, std::int64_t latest_start_ns) {
+    std::erase_if(polls, [&](const UnfinishedCall& run) { return run.head.end < latest_start_ns; });
+}
+
+void move_to_end(std::vector<UnfinishedCall>& all, std::vector<UnfinishedCall>& more) {
+    std::move(more.begin(), more.end(), std::back_inserter(all));
 }
 
 }  // namespace
@@ -50,65 +47,103 @@ bool is_collective_on_object(Call call) {
     }
 }
 
-LastCalls::LastCalls(const Job& job)
-    : job_(job), threads_(job.ranks.size()), ranks_(job.ranks.size()) {
-    for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
-        const RankInfo& known = job.ranks[rank];
-        ranks_[rank].whole = known.present && known.selected && known.gaps.empty() &&
-                             !known.end_lost && job.level != Level::regions;
-    }
-}
-
-void LastCalls::feed(const Event& event) {
-    const CallInfo& call = info(event->call);
-    Rank& rank = ranks_[event.rank];
-    if (!call.is_mpi()) {
-        if (call.kind == Kind::pause || call.kind == Kind::resume) {
-            rank.paused = call.kind == Kind::pause;
-            rank.whole = false;
-        }
-        return;
-    }
-    ThreadEnd& thread = threads_(event.rank, event.thread);
-    if (!thread.last && thread.open.empty() && thread.polls.empty()) {
-        rank.threads.push_back(event.thread);
-    }
+void ThreadEnd::feed(const Event& event) {
     if (!event->is(flags::nested)) {
-        thread.open.clear();  // left by a long jump, or their ends are lost
+        open.clear();  // left by a long jump, or their ends are lost
+        ends_open = true;
     }
     if (!event->returned()) {
-        thread.open.push_back(unfinished(event));
+        open.push_back(unfinished(event));
     } else if (event->is(flags::folded)) {
-        add_polls(thread, event);
-    } else {
-        thread.last = *event.head;
-        if (call.kind != Kind::local) {
-            thread.polls.clear();
+        if (polls.empty()) {
+            polling_since_ns = event->start;
+        } else if (polls.size() == polls.capacity()) {
+            drop_stale(polls, event->start);
         }
-    }
-    rank.finalizing |= event->call == Call::Finalize;
-    if (call.creates_or_frees() || call.is_one_sided() || call.is_file_access()) {
-        follow_objects(event);
+        polls.push_back(unfinished(event));
+        poll_count += static_cast<double>(event->repeats());
+    } else {
+        last = *event.head;
+        if (info(event->call).kind != Kind::local) {
+            polls.clear();
+            poll_count = 0;
+            ends_polls = true;
+        }
     }
 }
 
-void LastCalls::follow_objects(const Event& event) {
-    for (const Record& part : event.parts()) {
-        if (part.part == Part::partner_in && info(event->call).creates_from_parent()) {
-            neighbours_[{part.comm, event.rank}].push_back(part.peer);
-        }
+void ThreadEnd::append(ThreadEnd later) {
+    last = later.last ? later.last : last;
+    if (later.ends_open) {
+        open.clear();
     }
-    const bool has_freed = info(event->call).kind == Kind::object_free && event->returned();
-    if (has_freed) {
-        neighbours_.erase({event->comm, event.rank});
+    move_to_end(open, later.open);
+    if (later.ends_polls || polls.empty()) {
+        polls.clear();
+        polling_since_ns = later.polling_since_ns;
+        poll_count = 0;
+    }
+    move_to_end(polls, later.polls);
+    poll_count += later.poll_count;
+    if (!polls.empty()) {
+        drop_stale(polls, polls.back().head.start);
+    }
+}
+
+void RankCalls::feed(const Event& event) {
+    const bool is_first = !threads.empty() && threads.begin()->first == event.thread;
+    (is_first ? threads.begin()->second : threads[event.thread]).feed(event);
+    finalizes |= event->call == Call::Finalize;
+    const CallInfo& call = info(event->call);
+    if (!call.creates_or_frees() && !call.is_one_sided() && !call.is_file_access()) [[likely]] {
+        return;
+    }
+    for (const Record& part : event.parts()) {
+        if (part.part == Part::partner_in && call.creates_from_parent()) {
+            neighbours[part.comm].push_back(part.peer);
+        }
     }
     if (event->comm != no_comm && is_collective_on_object(event->call)) {
-        Object& object = objects_[event->comm];
-        ++object.calls[event.rank];
-        if (has_freed && ++object.freed_by == job_.comms[event->comm].members.size()) {
-            objects_.erase(event->comm);
+        ++calls_on[event->comm];
+    }
+    if (event->comm != no_comm && call.kind == Kind::object_free && event->returned()) {
+        freed.push_back(event->comm);
+    }
+}
+
+void LastCalls::append(RankCalls later) {
+    RankCalls& rank = ranks_[later.rank];
+    rank.is_lost = later.is_lost || (rank.is_lost && later.threads.empty());
+    for (auto& [number, thread] : later.threads) {
+        rank.threads[number].append(std::move(thread));
+    }
+    rank.finalizes |= later.finalizes;
+    rank.is_paused = later.is_paused;
+    rank.has_paused |= later.has_paused;
+    rank.regions = std::move(later.regions);
+    rank.neighbours.merge(later.neighbours);
+    for (const auto& [object, calls] : later.calls_on) {
+        objects_[object].calls[later.rank] += calls;
+    }
+    for (const std::uint32_t comm : later.freed) {
+        rank.neighbours.erase(comm);
+        const auto object = objects_.find(comm);
+        if (object != objects_.end() &&
+            ++object->second.freed_by == job_.comms[comm].members.size()) {
+            objects_.erase(object);
         }
     }
+}
+
+index::RegionId LastCalls::region_of(std::int32_t rank, std::uint32_t thread) const {
+    const auto found = ranks_[rank].regions.find(thread);
+    return found == ranks_[rank].regions.end() ? index::no_region : found->second;
+}
+
+bool LastCalls::is_whole(std::int32_t rank) const {
+    const RankInfo& known = job_.ranks[rank];
+    return known.present && known.selected && known.gaps.empty() && !known.end_lost &&
+           job_.level != Level::regions && !ranks_[rank].has_paused;
 }
 
 std::uint64_t LastCalls::calls_on(std::uint32_t object, std::int32_t rank) const {
@@ -122,8 +157,8 @@ std::uint64_t LastCalls::calls_on(std::uint32_t object, std::int32_t rank) const
 
 const std::vector<std::int32_t>* LastCalls::neighbours(std::uint32_t comm,
                                                        std::int32_t rank) const {
-    const auto found = neighbours_.find({comm, rank});
-    return found == neighbours_.end() ? nullptr : &found->second;
+    const auto found = ranks_[rank].neighbours.find(comm);
+    return found == ranks_[rank].neighbours.end() ? nullptr : &found->second;
 }
 
 }  // namespace mpitap::diagnose

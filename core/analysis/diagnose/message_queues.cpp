@@ -1,6 +1,8 @@
 #include "core/analysis/diagnose/message_queues.hpp"
 
+#include <algorithm>
 #include <array>
+#include <span>
 
 namespace mpitap::diagnose {
 namespace {
@@ -18,32 +20,14 @@ ChannelPattern blanked(ChannelPattern envelope, Field field) {
     return envelope;
 }
 
+ChannelPattern blanked(const OpenOperation& receive, Field field) {
+    return blanked(ChannelPattern::of(receive), field);
+}
+
 }  // namespace
 
-ChannelPattern ChannelPattern::of(const matching::Operation& operation) {
-    return operation.side == matching::Side::send
-               ? ChannelPattern{operation.peer, operation.comm, operation.rank, operation.tag}
-               : ChannelPattern{operation.rank, operation.comm, operation.peer, operation.tag};
-}
-
-void MessageQueues::add(const matching::Operation& operation) {
-    const auto channel = channels_.try_emplace(ChannelPattern::of(operation)).first;
-    Unreceived& messages = channel->second;
-    if (operation.side == matching::Side::send &&
-        operation.posting.start >= messages.latest.start) {
-        messages.bytes = operation.bytes;
-        messages.latest = operation.posting;
-        messages.latest.site = operation.site;
-        messages.latest.call = operation.call;
-    }
-    messages.count += operation.side == matching::Side::send ? 1 : -1;
-    if (messages.count == 0) {
-        channels_.erase(channel);
-    }
-}
-
-MessageQueues::Channels::const_iterator MessageQueues::find(const ChannelPattern& wanted,
-                                                            Channels::const_iterator from) const {
+Channels::const_iterator MessageQueues::find(const ChannelPattern& wanted,
+                                             Channels::const_iterator from) const {
     for (; from != channels_.end(); ++from) {
         const ChannelPattern& channel = from->first;
         if (channel.receiver != wanted.receiver || channel.comm != wanted.comm ||
@@ -57,7 +41,10 @@ MessageQueues::Channels::const_iterator MessageQueues::find(const ChannelPattern
     return channels_.end();
 }
 
-MessageQueues::Channels::const_iterator MessageQueues::find(const ChannelPattern& wanted) const {
+Channels::const_iterator MessageQueues::find(const ChannelPattern& wanted) const {
+    if (wanted.sender != any && wanted.tag != any) {
+        return channels_.find(wanted);
+    }
     return find(wanted, channels_.lower_bound(wanted));  // `any` sorts before ranks and tags
 }
 
@@ -65,21 +52,24 @@ bool MessageQueues::holds(const ChannelPattern& wanted) const {
     return find(wanted) != channels_.end();
 }
 
-void MessageQueues::deliver(std::span<const matching::Operation* const> receives) {
-    std::erase_if(channels_, [](const auto& channel) { return channel.second.count < 0; });
-    std::set<ChannelPattern> exhausted;
-    for (const matching::Operation* receive : receives) {
+MessageQueues::MessageQueues(Channels channels, const std::vector<const OpenOperation*>& receives)
+    : channels_(std::move(channels)) {
+    std::erase_if(channels_, [](const auto& channel) { return channel.second.count <= 0; });
+    std::set<ChannelPattern> exhausted;  // wildcards, whose search may be long
+    std::vector<const OpenOperation*> starved;
+    for (const OpenOperation* receive : receives) {
         const ChannelPattern wanted = ChannelPattern::of(*receive);
+        const bool is_wildcard = wanted.sender == any || wanted.tag == any;
         const auto found = exhausted.contains(wanted) ? channels_.end() : find(wanted);
         if (found == channels_.end()) {
-            exhausted.insert(wanted);
-            for (const Field field : fields) {
-                starved_.try_emplace({field, blanked(wanted, field)}, receive);
+            if (is_wildcard) {
+                exhausted.insert(wanted);
             }
+            starved.push_back(receive);
             continue;
         }
         served_.insert(receive);
-        if ((wanted.sender == any || wanted.tag == any) && !is_guessed(wanted.receiver) &&
+        if (is_wildcard && !is_guessed(wanted.receiver) &&
             find(wanted, std::next(found)) != channels_.end()) {
             guessed_.insert(wanted.receiver);
         }
@@ -87,18 +77,29 @@ void MessageQueues::deliver(std::span<const matching::Operation* const> receives
             channels_.erase(found);
         }
     }
+    for (const Field field : std::span(fields).first(channels_.empty() ? 0 : fields.size())) {
+        std::vector<const OpenOperation*>& sorted = starved_[static_cast<std::size_t>(field)];
+        sorted = starved;
+        std::stable_sort(sorted.begin(), sorted.end(), [&](const auto* left, const auto* right) {
+            return blanked(*left, field) < blanked(*right, field);
+        });
+    }
 }
 
 std::optional<NearMiss> MessageQueues::near_miss(const ChannelPattern& channel) const {
     for (const Field field : fields) {
+        const auto& starved = starved_[static_cast<std::size_t>(field)];
         // Any rank's wildcard would take any message, which says nothing of this one.
         const std::int32_t loose_sender = field == Field::receiver ? channel.sender : any;
         for (const std::int32_t sender : {channel.sender, loose_sender}) {
             for (const std::int32_t tag : {channel.tag, any}) {
-                const ChannelPattern wanted{channel.receiver, channel.comm, sender, tag};
-                const auto found = starved_.find({field, blanked(wanted, field)});
-                if (found != starved_.end()) {
-                    return NearMiss{field, found->second};
+                const ChannelPattern wanted =
+                    blanked(ChannelPattern{channel.receiver, channel.comm, sender, tag}, field);
+                const auto found = std::partition_point(
+                    starved.begin(), starved.end(),
+                    [&](const auto* receive) { return blanked(*receive, field) < wanted; });
+                if (found != starved.end() && !(wanted < blanked(**found, field))) {
+                    return NearMiss{field, *found};
                 }
             }
         }

@@ -34,7 +34,7 @@ bool contains(const Group& ranks, std::int32_t rank) {
 }
 
 /// Whether this member cannot leave before every other has entered.
-bool needs_all(const matching::Operation& member) {
+bool needs_all(const OpenOperation& member) {
     const CallInfo& call = info(member.call);
     const bool hears_from_all = member.receives_data && !call.has(roles::receive_counts);
     switch (call.kind) {
@@ -72,23 +72,25 @@ NeedFinder::MaybeNeed NeedFinder::of_group(Need::Of of, KnownGroup group, Doubt 
     return groups_[group.index].empty() ? MaybeNeed() : Need{of, group.index, doubt};
 }
 
-Doubt NeedFinder::doubt_of(const matching::Operation& operation) const {
+Doubt NeedFinder::doubt_of(const OpenOperation& operation) const {
     const bool is_wildcard = operation.peer == any || operation.tag == any;
-    const bool is_certain = (operation.match == matching::Match::unmatched && !is_wildcard) ||
+    const bool is_certain = (operation.match == Match::unmatched && !is_wildcard) ||
                             pending_.are_counted(operation.rank, operation.peer);
-    const bool is_guessed = pending_.queues().is_guessed(ChannelPattern::of(operation).receiver);
+    const std::int32_t receiver = ChannelPattern::of(operation).receiver;
+    const bool is_guessed = pending_.queues().is_guessed(receiver) ||
+                            (pending_.is_unfollowed(receiver) && !operation.is_starved());
     return is_certain && !is_guessed ? Doubt::none : Doubt::hidden;
 }
 
 Doubt NeedFinder::unless_held(std::int64_t bytes) {
-    if (bytes > std::max(most_buffered_bytes, pending_.largest_buffered())) {
+    if (bytes > std::max(most_buffered_bytes, largest_buffered_)) {
         return Doubt::none;
     }
     smallest_doubtful_bytes_ = std::min(smallest_doubtful_bytes_, bytes);
     return Doubt::may_return;
 }
 
-NeedFinder::MaybeNeed NeedFinder::of_send(const matching::Operation& send) {
+NeedFinder::MaybeNeed NeedFinder::of_send(const OpenOperation& send) {
     const Doubt doubt = doubt_of(send);
     if (doubt != Doubt::none) {
         return Need{Need::Of::one, send.peer, doubt};
@@ -98,9 +100,8 @@ NeedFinder::MaybeNeed NeedFinder::of_send(const matching::Operation& send) {
         return std::nullopt;
     }
     const bool is_latest =
-        send.match == matching::Match::unmatched ||
-        pending_.queues().unreceived().at(ChannelPattern::of(send)).latest.start ==
-            send.posting.start;
+        send.match == Match::unmatched ||
+        pending_.queues().unreceived().at(ChannelPattern::of(send)).start_ns == send.start_ns;
     const Doubt buffering = is_synchronous(send.call) ? Doubt::none : unless_held(send.bytes);
     return Need{Need::Of::one, send.peer, is_latest ? buffering : Doubt::hidden};
 }
@@ -117,7 +118,7 @@ NeedFinder::MaybeNeed NeedFinder::of_arrival(const ChannelPattern& wanted, Doubt
     return of_group(Need::Of::any_one, all, all.is_whole ? doubt : Doubt::hidden);
 }
 
-NeedFinder::MaybeNeed NeedFinder::of_incomplete(const matching::Operation& operation,
+NeedFinder::MaybeNeed NeedFinder::of_incomplete(const OpenOperation& operation,
                                                 const PendingOperations::CollectiveEntry& entry) {
     const IncompleteCollective& incomplete = *entry.incomplete;
     const Comm& comm = job_.comms[incomplete.comm];
@@ -127,7 +128,7 @@ NeedFinder::MaybeNeed NeedFinder::of_incomplete(const matching::Operation& opera
                    ? without(everyone_in(comm), incomplete.call_groups[call_group].ranks)
                    : incomplete.call_groups.front().ranks;
     });
-    const bool is_certain = incomplete.match != matching::Match::unrecorded || absentees.is_whole;
+    const bool is_certain = incomplete.match != Match::unrecorded || absentees.is_whole;
     const auto with = [&](Doubt doubt) { return is_certain ? doubt : Doubt::hidden; };
 
     const Kind kind = info(operation.call).kind;
@@ -156,7 +157,7 @@ NeedFinder::MaybeNeed NeedFinder::of_incomplete(const matching::Operation& opera
     }
     // Which of them it waits for depends on the library's algorithm.
     const bool must_wait =
-        incomplete.match == matching::Match::mismatched || needs_all(operation) ||
+        incomplete.match == Match::mismatched || needs_all(operation) ||
         (operation.receives_data && !is_served_by_root && kind != Kind::scatter &&
          kind != Kind::scan && kind != Kind::exclusive_scan);
     return of_group(
@@ -164,7 +165,7 @@ NeedFinder::MaybeNeed NeedFinder::of_incomplete(const matching::Operation& opera
         with(must_wait ? Doubt::none : unless_held(is_served_by_root ? 0 : operation.bytes)));
 }
 
-NeedFinder::MaybeNeed NeedFinder::of_collective(const matching::Operation& operation) {
+NeedFinder::MaybeNeed NeedFinder::of_collective(const OpenOperation& operation) {
     if (const PendingOperations::CollectiveEntry entry = pending_.entry_of(operation);
         entry.incomplete != nullptr) {
         return of_incomplete(operation, entry);
@@ -177,35 +178,34 @@ NeedFinder::MaybeNeed NeedFinder::of_collective(const matching::Operation& opera
     const KnownGroup elsewhere = group({GroupKind::elsewhere, &comm, 0}, [&] {
         Group ranks = everyone_in(comm);
         std::erase_if(ranks, [&](std::int32_t rank) {
-            const std::span<const matching::Operation> blocked = pending_.open(rank, no_request);
-            return std::any_of(
-                blocked.begin(), blocked.end(), [&](const matching::Operation& other) {
-                    return other.side == matching::Side::collective && other.comm == operation.comm;
-                });
+            const std::span<const OpenOperation> blocked = pending_.open(rank, no_request);
+            return std::any_of(blocked.begin(), blocked.end(), [&](const OpenOperation& other) {
+                return other.side == Side::collective && other.comm == operation.comm;
+            });
         });
         return ranks;
     });
     return of_group(Need::Of::all, elsewhere, Doubt::hidden);
 }
 
-NeedFinder::MaybeNeed NeedFinder::of_operation(const matching::Operation& operation) {
+NeedFinder::MaybeNeed NeedFinder::of_operation(const OpenOperation& operation) {
     const MessageQueues& queues = pending_.queues();
-    if (operation.side == matching::Side::local) {
-        return operation.peer == proc_null ? MaybeNeed() : Need();
+    if (operation.is_met()) {
+        return std::nullopt;
     }
-    if (operation.match == matching::Match::matched) {
-        // A partitioned transfer also needs its sender's MPI_Pready.
-        return info(operation.call).is_partitioned() && operation.side == matching::Side::receive
-                   ? Need{Need::Of::one, operation.peer, Doubt::hidden}
-                   : MaybeNeed();
+    if (operation.side == Side::local) {
+        return Need();
     }
-    if (operation.side == matching::Side::collective) {
+    if (operation.match == Match::matched) {  // but partitioned
+        return Need{Need::Of::one, operation.peer, Doubt::hidden};
+    }
+    if (operation.side == Side::collective) {
         return of_collective(operation);
     }
-    if (operation.side == matching::Side::send) {
+    if (operation.side == Side::send) {
         return of_send(operation);
     }
-    const bool has_message = operation.side == matching::Side::probe
+    const bool has_message = operation.side == Side::probe
                                  ? queues.holds(ChannelPattern::of(operation))
                                  : queues.has_message_for(operation);
     return has_message ? MaybeNeed()
@@ -255,24 +255,28 @@ bool NeedFinder::add_needs(ThreadState& thread, const UnfinishedCall& call) {
             thread.needs.push_back(*need);
         }
     };
+    thread.awaited.emplace_back(call.awaited);
     for (const std::uint64_t request : call.awaited) {
-        thread.awaited.push_back(request);
-        const std::span<const matching::Operation> operations = pending_.open(thread.rank, request);
-        if (operations.empty() || request == no_request) {
-            add(Need());  // its posting is not in the trace
+        const std::span<const OpenOperation> operations = pending_.open(thread.rank, request);
+        if (pending_.is_partly_met(thread.rank, request)) {
+            add(std::nullopt);
+        } else if (operations.empty() || request == no_request) {
+            // Its posting is not in the trace, or not followed. Thousands of those say no more.
+            if (thread.needs.size() < 2 || thread.needs.back() != Need()) {
+                add(Need());
+            }
             continue;
         }
-        for (const matching::Operation& operation : operations) {
+        for (const OpenOperation& operation : operations) {
             add(of_operation(operation));
         }
     }
-    for (const matching::Operation& operation : pending_.open(thread.rank, no_request)) {
-        if (operation.posting.thread == thread.thread &&
-            operation.posting.start == call.head.start) {
+    for (const OpenOperation& operation : pending_.open(thread.rank, no_request)) {
+        if (operation.thread == thread.thread && operation.start_ns == call.head.start) {
             add(of_operation(operation));
         }
     }
-    if (parts == 0) {
+    if (parts == 0 && call.awaited.empty()) {
         add(of_other_call(thread.rank, call.head));
     }
     return is_partly_met;
@@ -295,7 +299,7 @@ void NeedFinder::find_needs(ThreadState& thread, const UnfinishedCall& call,
     // A call that would have returned by now is held by one of them, but by which is not known.
     const bool is_held =
         lasted_ns >= long_enough_ns ||
-        smallest_doubtful_bytes_ > std::max(always_buffered_bytes, pending_.largest_buffered());
+        smallest_doubtful_bytes_ > std::max(always_buffered_bytes, largest_buffered_);
     if (is_held && !is_partly_met) {
         thread.needs_only_one = true;
         for (Need& need : needs) {

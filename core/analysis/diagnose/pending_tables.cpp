@@ -24,6 +24,18 @@ RankList sorted_list(std::vector<std::int32_t> ranks) {
     return RankList(ranks);
 }
 
+/// In order.
+std::vector<std::uint64_t> requests_awaited_by(const RankState& rank) {
+    std::vector<std::uint64_t> requests;
+    for (const ThreadState& thread : rank.threads) {
+        for (const std::span<const std::uint64_t> more : thread.awaited) {
+            requests.insert(requests.end(), more.begin(), more.end());
+        }
+    }
+    sort_and_unique(requests);
+    return requests;
+}
+
 std::string describe_call_groups(const Job& job, const IncompleteCollective& incomplete) {
     constexpr std::size_t most_shown = 3;
     std::string text;
@@ -42,7 +54,7 @@ std::string describe_call_groups(const Job& job, const IncompleteCollective& inc
 }
 
 std::string describe_near_miss(const Job& job, const NearMiss& miss) {
-    const matching::Operation& receive = *miss.receive;
+    const OpenOperation& receive = *miss.receive;
     const std::string who =
         fmt::format("{} on rank {}", call_at(job, receive.call, receive.site), receive.rank);
     switch (miss.differs) {
@@ -69,7 +81,7 @@ struct LostSends {
 
 std::string describe(const Job& job, const LostSends& sends) {
     const ChannelPattern& example = sends.example;
-    const matching::CallSpan& send = sends.messages->latest;
+    const Unreceived& send = *sends.messages;
     const bool is_one_channel = sends.senders.size() == 1;
     return fmt::format("{} of {}{} from rank {} to rank {} with tag {}{}{}.",
                        counted(sends.count, "message"), call_at(job, send.call, send.site),
@@ -103,7 +115,7 @@ Table PendingTables::collective_mismatches() const {
             return rank < 0 || !last_calls.entered_finalize(rank) || !last_calls.is_whole(rank) ||
                    std::binary_search(entered.begin(), entered.end(), rank);
         });
-        const bool is_mismatch = incomplete.match == matching::Match::mismatched;
+        const bool is_mismatch = incomplete.match == Match::mismatched;
         entered.insert(entered.end(), skipped.begin(), skipped.end());
         if ((!is_mismatch && skipped.empty()) ||
             std::none_of(entered.begin(), entered.end(), [&](auto rank) {
@@ -142,26 +154,25 @@ Table PendingTables::collective_mismatches() const {
 Table PendingTables::unreceived_sends() const {
     constexpr int no_miss = 4;
     std::map<std::tuple<int, std::uint32_t, Call>, LostSends> groups;
-    for (const auto& [channel, messages] : pending.queues().unreceived()) {
-        const matching::CallSpan& send = messages.latest;
-        if (!is_selected(selection, channel.sender, send.start) &&
-            !is_selected(selection, channel.receiver, send.start)) {
+    for (const auto& [channel, send] : pending.queues().unreceived()) {
+        if (!is_selected(selection, channel.sender, send.start_ns) &&
+            !is_selected(selection, channel.receiver, send.start_ns)) {
             continue;
         }
         const std::optional<NearMiss> miss = pending.queues().near_miss(channel);
         LostSends& group =
             groups[{miss ? static_cast<int>(miss->differs) : no_miss, send.site, send.call}];
         if (group.count == 0) {
-            group = {channel, &messages, miss, 0, {}, {}};
+            group = {channel, &send, miss, 0, {}, {}};
         }
-        group.count += messages.count;
+        group.count += send.count;
         group.senders.push_back(channel.sender);
         group.receivers.push_back(channel.receiver);
     }
     constexpr std::array misses{"tag", "comm", "sender", "receiver"};
     Columns<LostSends> columns;
-    columns.plain("call", "", [](auto& row) { return row.messages->latest.call; });
-    columns.plain("site", "", [&](auto& row) { return site_cell(job, row.messages->latest.site); });
+    columns.plain("call", "", [](auto& row) { return row.messages->call; });
+    columns.plain("site", "", [&](auto& row) { return site_cell(job, row.messages->site); });
     columns.count("count", "", &LostSends::count);
     columns.plain("senders", "", [](auto& row) { return sorted_list(row.senders); });
     columns.plain("receivers", "", [](auto& row) { return sorted_list(row.receivers); });
@@ -184,41 +195,44 @@ Table PendingTables::unreceived_sends() const {
 
 Table PendingTables::open_requests() const {
     enum Fate : std::uint8_t { leaked, awaited, open };
-    std::set<std::pair<std::int32_t, std::uint64_t>> waited_for;
-    for (const RankState& rank : states.ranks) {
-        for (const ThreadState& thread : rank.threads) {
-            for (const std::uint64_t request : thread.awaited) {
-                waited_for.emplace(thread.rank, request);
+    struct Requests {
+        std::int64_t count = 0;
+        std::vector<std::int32_t> ranks;
+    };
+    std::map<std::tuple<Fate, std::uint32_t, Call>, Requests> groups;
+    for (std::int32_t rank = 0; rank < std::ssize(job.ranks); ++rank) {
+        // The others' requests may have ended unseen.
+        if (!selection.has_rank(rank) || last_calls.is_end_lost(rank) ||
+            last_calls.is_paused(rank)) {
+            continue;
+        }
+        const auto add = [&](Fate fate, std::uint32_t site, Call call, std::int64_t count) {
+            Requests& group = groups[{fate, site, call}];
+            group.count += count;
+            if (group.ranks.empty() || group.ranks.back() != rank) {
+                group.ranks.push_back(rank);
+            }
+        };
+        const std::vector<std::uint64_t> waited_for = requests_awaited_by(states.ranks[rank]);
+        const Fate otherwise = last_calls.entered_finalize(rank) ? leaked : open;
+        for (const OpenRequest& one : pending.of(rank).requests) {
+            if (one.is_listed) {
+                const bool is_awaited =
+                    std::binary_search(waited_for.begin(), waited_for.end(), one.request);
+                add(is_awaited ? awaited : otherwise, one.site, one.call, 1);
             }
         }
-    }
-    std::map<std::tuple<Fate, std::uint32_t, Call>, std::vector<std::int32_t>> groups;
-    const matching::Operation* previous = nullptr;
-    for (const matching::Operation& operation : pending.open()) {
-        const std::int32_t rank = operation.rank;
-        const std::vector<Gap>& gaps = job.ranks[rank].gaps;
-        const bool may_have_ended = job.ranks[rank].end_lost || last_calls.is_paused(rank) ||
-                                    std::any_of(gaps.begin(), gaps.end(), [&](const Gap& gap) {
-                                        return gap.to_ns >= operation.posting.start;
-                                    });
-        const bool is_second_half =
-            previous != nullptr && previous->rank == rank && previous->request == operation.request;
-        previous = &operation;
-        if (operation.request != no_request && !is_second_half && !may_have_ended &&
-            is_selected(selection, rank, operation.posting.start)) {
-            const Fate fate = waited_for.contains({rank, operation.request}) ? awaited
-                              : last_calls.entered_finalize(rank)            ? leaked
-                                                                             : open;
-            groups[{fate, operation.site, operation.call}].push_back(rank);
+        for (const auto& [place, count] : pending.of(rank).leaked) {
+            add(otherwise, place.first, place.second, count);
         }
     }
     constexpr std::array fates{"open at MPI_Finalize", "being waited for", "not waited for yet"};
     Columns<decltype(groups)::value_type> columns;
-    columns.count("count", "Count", [](auto& row) { return row.second.size(); });
+    columns.count("count", "Count", [](auto& row) { return row.second.count; });
     columns.plain("call", "Call", [](auto& row) { return std::get<Call>(row.first); });
     columns.plain("site", "Site",
                   [&](auto& row) { return site_cell(job, std::get<std::uint32_t>(row.first)); });
-    columns.plain("ranks", "Ranks", [](auto& row) { return sorted_list(row.second); });
+    columns.plain("ranks", "Ranks", [](auto& row) { return RankList(row.second.ranks); });
     columns.plain("fate", "Fate", [&](auto& row) { return fates[std::get<Fate>(row.first)]; });
     return columns.table(groups, {.key = "open_requests",
                                   .title = "Requests never completed",

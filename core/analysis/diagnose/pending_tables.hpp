@@ -3,7 +3,7 @@
 
 #include "core/analysis/diagnose/pending_operations.hpp"
 #include "core/analysis/diagnose/states.hpp"
-#include "core/model/trace.hpp"
+#include "core/model/selection.hpp"
 #include "core/tables/table.hpp"
 
 namespace mpitap::diagnose {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/diagnose/states.hpp"
-#include "core/model/trace.hpp"
+#include "core/model/selection.hpp"
 #include "core/tables/table.hpp"
 
 namespace mpitap::diagnose {

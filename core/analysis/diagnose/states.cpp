@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/analysis/diagnose/needs.hpp"
-#include "core/timeline/region_stacks.hpp"
 
 namespace mpitap::diagnose {
 namespace {
@@ -19,16 +18,21 @@ bool may_block(Call call) {
            kind != Kind::start && kind != Kind::request_free && kind != Kind::request_update;
 }
 
+std::int64_t largest_buffered(const index::Trace& trace) {
+    return std::ranges::max(trace.outline().ranks, {}, &index::RankEntry::largest_buffered)
+        .largest_buffered;
+}
+
 class StateFinder {
 public:
-    StateFinder(const Job& job, const LastCalls& last_calls, const PendingOperations& pending,
-                const timeline::RegionStacks& regions, std::vector<Group>& groups)
-        : job_(job),
+    StateFinder(const index::Trace& trace, const LastCalls& last_calls,
+                const PendingOperations& pending, std::vector<Group>& groups)
+        : trace_(trace),
+          job_(trace.job()),
           last_calls_(last_calls),
-          regions_(regions),
-          needs_(job, last_calls, pending, groups),
-          has_running_rank_(job.hosts.size()) {
-        for (const RankInfo& rank : job.ranks) {
+          needs_(job_, last_calls, pending, largest_buffered(trace), groups),
+          has_running_rank_(job_.hosts.size()) {
+        for (const RankInfo& rank : job_.ranks) {
             if (rank.running) {
                 has_running_rank_[rank.host] = true;
             }
@@ -41,8 +45,8 @@ public:
         const std::optional<std::int64_t> end = seen_until(job_, known);
         state.until_ns = std::max(end.value_or(job_.duration_ns), known.last_ns);
         state.until_is_exact = end.has_value();
-        for (const std::uint32_t thread : last_calls_.threads_of(rank)) {
-            state.threads.push_back(state_of(rank, thread, state.until_ns));
+        for (const auto& [number, thread] : last_calls_.threads_of(rank)) {
+            state.threads.push_back(state_of(rank, number, thread, state.until_ns));
         }
         if (state.threads.empty()) {
             state.threads.emplace_back().rank = rank;
@@ -56,12 +60,12 @@ public:
     }
 
 private:
-    ThreadState state_of(std::int32_t rank, std::uint32_t number, std::int64_t until_ns) {
-        const ThreadEnd& end = *last_calls_.find(rank, number);
+    ThreadState state_of(std::int32_t rank, std::uint32_t number, const ThreadEnd& end,
+                         std::int64_t until_ns) {
         ThreadState thread;
         thread.rank = rank;
         thread.thread = number;
-        thread.region = regions_.path(regions_.current(rank, number));
+        thread.region = trace_.region_path(last_calls_.region_of(rank, number));
         const auto set = [&](StateKind kind, const Record& head, std::int64_t since_ns) {
             thread.kind = kind;
             thread.call = head.call;
@@ -156,6 +160,7 @@ private:
             }
         };
         const Termination& termination = known.termination;
+        const bool is_end_lost = last_calls_.is_end_lost(main.rank);
         const bool has_left_finalize =
             main.kind == StateKind::outside_mpi && last_calls_.entered_finalize(main.rank);
         if (!known.present) {
@@ -172,10 +177,10 @@ private:
                    fmt::format("{}; exit status {}", main.note, termination.code), true);
         } else if (termination.ending == Ending::exited) {
             become(StateKind::exited, fmt::format("status {}", termination.code), true);
-        } else if (main.kind == StateKind::failed && !known.running && !known.end_lost) {
+        } else if (main.kind == StateKind::failed && !known.running && !is_end_lost) {
             become(StateKind::failed, main.note, true);
-        } else if (known.end_lost || !main.call) {
-            become(StateKind::unknown, known.end_lost ? "the end of its trace is lost" : "", false);
+        } else if (is_end_lost || !main.call) {
+            become(StateKind::unknown, is_end_lost ? "the end of its trace is lost" : "", false);
         } else {
             apply_blindness(known, state);
         }
@@ -196,21 +201,21 @@ private:
         }
     }
 
+    const index::Trace& trace_;
     const Job& job_;
     std::int64_t last_sign_ns_ = std::ranges::max(job_.ranks, {}, &RankInfo::last_ns).last_ns;
     const LastCalls& last_calls_;
-    const timeline::RegionStacks& regions_;
     NeedFinder needs_;
     std::vector<bool> has_running_rank_;  // by host
 };
 
 }  // namespace
 
-States find_states(const Job& job, const LastCalls& last_calls, const PendingOperations& pending,
-                   const timeline::RegionStacks& regions) {
+States find_states(const index::Trace& trace, const LastCalls& last_calls,
+                   const PendingOperations& pending) {
     States states;
-    StateFinder finder(job, last_calls, pending, regions, states.groups);
-    for (std::int32_t rank = 0; rank < std::ssize(job.ranks); ++rank) {
+    StateFinder finder(trace, last_calls, pending, states.groups);
+    for (std::int32_t rank = 0; rank < std::ssize(trace.job().ranks); ++rank) {
         states.ranks.push_back(finder.state_of(rank));
     }
     return states;

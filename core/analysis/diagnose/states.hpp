@@ -2,12 +2,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "core/model/job.hpp"
+#include "core/index/trace.hpp"
 #include "core/model/record.hpp"
-#include "core/timeline/region_stacks.hpp"
 
 namespace mpitap::diagnose {
 
@@ -44,6 +44,8 @@ struct Need {
     Of of = Of::one;
     std::int32_t whom = unknown_peer;  // a rank, or an index into States::groups
     Doubt doubt = Doubt::none;
+
+    bool operator==(const Need&) const = default;
 };
 
 struct ThreadState {
@@ -57,7 +59,7 @@ struct ThreadState {
     std::string note;
     std::vector<Need> needs;
     bool needs_only_one = false;
-    std::vector<std::uint64_t> awaited;  // requests
+    std::vector<std::span<const std::uint64_t>> awaited;  // requests, kept by LastCalls
 };
 
 struct RankState {
@@ -76,7 +78,7 @@ struct States {
 class LastCalls;
 class PendingOperations;
 
-States find_states(const Job& job, const LastCalls& last_calls, const PendingOperations& pending,
-                   const timeline::RegionStacks& regions);
+States find_states(const index::Trace& trace, const LastCalls& last_calls,
+                   const PendingOperations& pending);
 
 }  // namespace mpitap::diagnose

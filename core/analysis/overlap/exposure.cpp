@@ -9,7 +9,7 @@ namespace {
 /// A window shorter than this is a few lines of code on a cold cache.
 constexpr std::int64_t least_window_ns = 20'000;
 /// Smaller messages leave with their posting on any MPI, so they need no progress.
-constexpr double least_stalling_bytes = 1024;
+constexpr std::int64_t least_stalling_bytes = 1024;
 /// How far a transfer's time may be from what the fit says.
 constexpr double fit_tolerance = 2;
 constexpr std::int64_t least_fitted_transfers = 3;
@@ -19,7 +19,7 @@ template <typename Value>
 std::pair<std::int32_t, std::int64_t> foremost(const PostingSite& site, Value value) {
     std::pair<std::int32_t, std::int64_t> best{absent, -1};
     site.ranks.for_each([&](std::int32_t rank, const RankExposure& exposure) {
-        if (exposure.takes_part && value(rank, exposure) > best.second) {
+        if (exposure.takes_part() && value(rank, exposure) > best.second) {
             best = {rank, value(rank, exposure)};
         }
     });
@@ -33,9 +33,8 @@ std::int32_t latest_rank(const PostingSite& site) {
 
 Verdict verdict_of(const PostingSite& site) {
     const Exposure& sums = site.sums;
-    const bool can_stall =
-        !info(site.call).is_point_to_point() ||
-        site.bytes >= least_stalling_bytes * static_cast<double>(site.operations);
+    const bool can_stall = !info(site.call).is_point_to_point() ||
+                           site.bytes >= least_stalling_bytes * site.operations;
     const bool stalls = can_stall && site.stalls_often();
     const bool at_once = sums.work_ns < least_window_ns * site.operations ||
                          sums.work_share_ns < (sums.exposed_ns() - sums.late_ns) / 2;
@@ -118,7 +117,7 @@ HiddenBounds hidden_bounds(const PostingSite& site, const std::array<LatencyFit,
         }
         const auto count = static_cast<double>(transfers.count);
         const std::optional<double> each_ns =
-            typical_ns(fits[index % 2], index / 2, transfers.bytes / count);
+            typical_ns(fits[index % 2], index / 2, static_cast<double>(transfers.bytes) / count);
         std::int64_t most_ns = transfers.chance_ns;
         if (each_ns) {
             most_ns =

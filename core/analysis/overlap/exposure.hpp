@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "core/model/record.hpp"
@@ -33,7 +34,7 @@ struct Exposure {
         return posting_ns + polling_ns + completing_ns;
     }
     [[nodiscard]] std::int64_t transfer_ns() const { return exposed_ns() - late_ns - unknown_ns; }
-    void add(const Exposure& other) {
+    void merge(const Exposure& other) {
         window_ns += other.window_ns;
         posting_ns += other.posting_ns;
         polling_ns += other.polling_ns;
@@ -48,39 +49,65 @@ struct Exposure {
 /// Messages of one size class, within a host or between hosts.
 struct Transfers {
     std::int64_t count = 0;
-    double bytes = 0;
+    std::int64_t bytes = 0;
     std::int64_t chance_ns = 0;  // their windows, from when the partner was there too
     std::int64_t in_mpi_ns = 0;  // what their rank spent in MPI meanwhile, waiting apart
+
+    auto fields() { return std::tie(count, bytes, chance_ns, in_mpi_ns); }
 };
 
 struct RankExposure {
+    std::int64_t operations = 0;
     std::int64_t late_ns = 0;
     std::int64_t transfer_ns = 0;
     std::int64_t work_share_ns = 0;
     std::int64_t caused_ns = 0;  // how long other ranks waited for this one
-    bool takes_part = false;
+
+    [[nodiscard]] bool takes_part() const { return operations > 0 || caused_ns > 0; }
+    auto fields() { return std::tie(operations, late_ns, transfer_ns, work_share_ns, caused_ns); }
 };
 
+/// The request with the longest exposed transfer; of equal ones, the first.
+struct Worst {
+    std::int64_t transfer_ns = -1;
+    std::int64_t moment_ns = 0;
+    std::uint32_t completion_site = no_site;
+    std::uint32_t partner_site = no_site;
+
+    void merge(const Worst& other) {
+        const auto order = [](const Worst& one) {
+            return std::tuple(-one.transfer_ns, one.moment_ns, one.completion_site,
+                              one.partner_site);
+        };
+        *this = order(other) < order(*this) ? other : *this;
+    }
+};
+
+/// One request's coverage of 100%, since only integers add up alike in any order.
+inline constexpr double full_coverage = 1e7;
+
 struct PostingSite {
+    // Not summed: they are set from its key at the end.
     std::uint32_t site = no_site;
     Call call = Call::flush;
+
     std::int64_t requests = 0;
     std::int64_t operations = 0;  // two for each Isendrecv
     std::int64_t stalled = 0;     // operations whose transfer was exposed beyond a call's own cost
-    double bytes = 0;
-    double coverage = 0;
+    std::int64_t bytes = 0;
+    std::int64_t coverage = 0;
     Exposure sums;
     /// By twice the size class, plus one between hosts.
     std::vector<Transfers> transfers;
     std::int64_t other_chance_ns = 0;  // of requests that are not matched messages
     RankPages<RankExposure> ranks;
-    // Of the request with the longest exposed transfer.
-    std::int64_t worst_ns = -1;
-    std::int64_t worst_moment_ns = 0;
-    std::uint32_t completion_site = no_site;
-    std::uint32_t partner_site = no_site;
+    Worst worst;
 
     [[nodiscard]] bool stalls_often() const { return 4 * stalled >= operations; }
+    auto fields() {
+        return std::tie(requests, operations, stalled, bytes, coverage, sums, transfers,
+                        other_chance_ns, ranks, worst);
+    }
 };
 
 enum class Verdict : std::uint8_t { hidden, no_window, late_partner, no_progress, unknown };

@@ -1,76 +1,76 @@
 // Did the non-blocking calls hide anything? See docs/overlap.md.
 #pragma once
 
-#include <tsl/robin_map.h>
-
 #include <array>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <vector>
 
 #include "core/analysis/analysis.hpp"
 #include "core/analysis/overlap/report.hpp"
-#include "core/support/hash.hpp"
-#include "core/timeline/per_thread.hpp"
 
 namespace mpitap::overlap {
 
-class Overlap : public analysis::Analysis {
-public:
-    Overlap(const Job& job, const Selection& selection);
+/// Of a rank's selected calls, between init and finalize.
+struct Activity {
+    std::int64_t first_ns = never;
+    std::int64_t last_ns = 0;
+    std::int64_t inside_ns = 0;  // of its first thread
 
-    [[nodiscard]] unsigned wants() const override {
-        return matching::hears::steps | matching::hears::completions;
+    void merge(const Activity& other) {
+        first_ns = std::min(first_ns, other.first_ns);
+        last_ns = std::max(last_ns, other.last_ns);
+        inside_ns += other.inside_ns;
     }
-    void on_step(const matching::Step& step) override;
-    void on_completion(matching::Operations operations) override;
-    void finish(const matching::MatchCounts& counts) override;
+};
 
+struct OverlapSums {
+    std::map<std::pair<std::uint32_t, Call>, PostingSite> sites;  // by line
+    std::array<LatencyFit, 2> fits;
+    std::vector<Activity> ranks;
+    LeftOut left_out;
+
+    auto fields() { return std::tie(sites, fits, ranks, left_out); }
+};
+
+class Overlap final : public analysis::Summing<OverlapSums> {
+public:
+    Overlap(const index::Trace& trace, const timeline::Scope& scope);
+
+    std::unique_ptr<Analysis> clone() override;
+
+    void begin_rank(const timeline::RankTimeline& rank) override;
+    void on_step(const timeline::Step& step) override;
+    void on_unfinished(const timeline::Operation& request) override;
+
+    void finish(const analysis::MatchCounts& counts) override;
     [[nodiscard]] Result result() const override;
+    /// After finish().
     [[nodiscard]] std::vector<Finding> findings() const;
 
 private:
-    /// Counts one thread's time outside MPI.
-    struct Clock {
-        std::int64_t inside_ns = 0;
-        std::int64_t until_ns = 0;  // the end of its last call
-
-        [[nodiscard]] std::int64_t outside_at(std::int64_t time_ns) const {
-            return std::max(time_ns, until_ns) - inside_ns;
-        }
-    };
-    struct Rank {
-        std::uint32_t pauses = 0;
-        std::int64_t first_ns = never;  // of its selected calls, between init and finalize
-        std::int64_t last_ns = 0;
-        std::int64_t inside_ns = 0;
-    };
-    /// What is measured of a request until its partner is known, by its operation's slot.
-    struct Request {
-        std::int64_t window_ns = 0;  // until it is completed, the clock's reading at its posting
-        std::int64_t posting_ns = 0;
-        std::int64_t polling_ns = 0;
-        std::uint32_t pauses = 0;
-        bool nested_completion = false;
-        bool interrupted = false;  // by a pause or a gap
+    /// Shared by the clones.
+    struct Lookup {
+        std::vector<std::uint32_t> lines;  // by site
+        std::vector<std::uint32_t> hosts;  // by rank
     };
 
-    void note_lifetime(const Event& event, std::int64_t inside_ns);
-    void note_completion(const matching::Operation& op, const Event& event);
-    void share_completion(matching::Operations operations);
-    [[nodiscard]] Exposure measure(const matching::Operation& op, std::size_t together) const;
-    void account(const matching::Operation& op, const Exposure& exposure);
-    PostingSite& site_of(const matching::Operation& op);
-    [[nodiscard]] bool crosses_hosts(const matching::Operation& op) const;
+    Overlap(const Job& job, const timeline::Scope& scope, std::shared_ptr<const Lookup> lookup);
+
+    void note_activity(const timeline::Step& step);
+    void note_completion(const timeline::Step& step);
+    void share_completion(const timeline::Step& step);
+    void account(const timeline::Operation& op, const Exposure& exposure);
+    void account_chance(const timeline::Operation& op, PostingSite& site) const;
+    PostingSite& site_of(const timeline::Operation& op);
+    [[nodiscard]] bool crosses_hosts(const timeline::Operation& op) const;
 
     const Job& job_;
-    Window window_;
-    std::vector<std::uint32_t> lines_;
-    std::vector<std::uint32_t> hosts_;  // by rank
-    timeline::PerThread<Clock> clocks_;
-    std::vector<Rank> ranks_;
-    std::vector<Request> requests_;
-    std::vector<std::int64_t> waits_ns_;  // of the operations of one call
-    tsl::robin_map<std::uint64_t, std::size_t, IntegerHash> site_numbers_;
+    const timeline::Scope& scope_;
+    std::shared_ptr<const Lookup> lookup_;
+    std::vector<PostingSite*> last_used_;  // by site
+    Activity* activity_ = nullptr;         // of the rank at hand, if that is selected
     Outcome outcome_;
 };
 

@@ -59,7 +59,7 @@ Finding finding_for(const Job& job, const Outcome& outcome, Verdict verdict,
     const auto [rank, saving_ns] = largest_of(savings);
     const PostingSite& site = *problem.largest;
     const std::string posting = call_at(job, site.call, site.site);
-    const std::string& wait = job.sites[site.completion_site].location;
+    const std::string& wait = job.sites[site.worst.completion_site].location;
     const std::string at_wait = wait.empty() ? "" : " at " + wait;
     const std::string exposed = duration(problem.ranks.at(rank).transfer_ns);
     return {
@@ -76,7 +76,7 @@ Finding finding_for(const Job& job, const Outcome& outcome, Verdict verdict,
         .saving_ns = saving_ns,
         .command = "overlap",
         .rank = rank,
-        .moment_ns = site.worst_moment_ns};
+        .moment_ns = site.worst.moment_ns};
 }
 
 struct JudgedSite : Judgement {
@@ -113,7 +113,6 @@ Table parts_table(const Job& job, const Outcome& outcome, const std::vector<Judg
     sums.duration("transfer_ns", "Transfer", &Exposure::transfer_ns);
     sums.duration("unknown_ns", any_unknown ? "Either" : "", &Exposure::unknown_ns);
     const auto hidden = [&](auto& row) { return hidden_bounds(*row.site, outcome.fits); };
-    const auto operations = [](auto& row) { return static_cast<double>(row.site->operations); };
     Columns<JudgedSite> columns;
     columns.plain("site", "Site", [&](auto& row) { return site_cell(job, row.site->site); });
     columns.plain("call", "", [](auto& row) { return row.site->call; });
@@ -121,11 +120,11 @@ Table parts_table(const Job& job, const Outcome& outcome, const std::vector<Judg
     columns.duration("hidden_min_ns", "Hidden, least",
                      [&](auto& row) { return hidden(row).least_ns; });
     columns.duration("hidden_max_ns", "most", [&](auto& row) { return hidden(row).most_ns; });
-    columns.bytes("mean_bytes", "Mean size", [&](auto& row) {
-        return static_cast<std::int64_t>(row.site->bytes / operations(row));
+    columns.bytes("mean_bytes", "Mean size",
+                  [](auto& row) { return row.site->bytes / row.site->operations; });
+    columns.fraction("coverage", "Coverage", [](auto& row) {
+        return ratio(row.site->coverage / full_coverage, row.site->operations);
     });
-    columns.fraction("coverage", "Coverage",
-                     [&](auto& row) { return row.site->coverage / operations(row); });
     return columns.table(sites, {.key = "overlap_parts",
                                  .title = "What was exposed, and what may have been hidden",
                                  .screen_rows = screen_rows});
@@ -161,13 +160,13 @@ std::vector<Finding> findings_of(const Job& job, const Outcome& outcome) {
         if (verdict != Verdict::no_window && verdict != Verdict::no_progress) {
             continue;
         }
-        Problem& problem = problems[{verdict, site.completion_site}];
+        Problem& problem = problems[{verdict, site.worst.completion_site}];
         if (problem.largest == nullptr ||
             site.sums.transfer_ns() > problem.largest->sums.transfer_ns()) {
             problem.largest = &site;
         }
         site.ranks.for_each([&](std::int32_t rank, const RankExposure& exposure) {
-            if (exposure.takes_part) {
+            if (exposure.takes_part()) {
                 problem.ranks[rank].transfer_ns += exposure.transfer_ns;
                 problem.ranks[rank].work_share_ns += exposure.work_share_ns;
             }
@@ -182,7 +181,7 @@ std::vector<Finding> findings_of(const Job& job, const Outcome& outcome) {
             continue;
         }
         // The two ends of the same transfers cannot both be saved.
-        const std::uint32_t partner = problem.largest->partner_site;
+        const std::uint32_t partner = problem.largest->worst.partner_site;
         const auto other_end = std::find_if(found.begin(), found.end(), [&](const auto& earlier) {
             return earlier.first.kind == finding.kind && earlier.second->site == partner;
         });
@@ -213,9 +212,9 @@ Result result_from(const Job& job, const Outcome& outcome) {
         outcome.counts.notices()};
     result.tables.push_back(findings_table("overlap_findings", findings_of(job, outcome), ""));
     for (const auto& [count, why] :
-         {std::pair{outcome.unfinished, "the trace does not show completed"},
-          {outcome.freed, "the program freed without waiting"},
-          {outcome.interrupted, "spanned a pause or lost events"}}) {
+         {std::pair{outcome.left_out.unfinished, "the trace does not show completed"},
+          {outcome.left_out.freed, "the program freed without waiting"},
+          {outcome.left_out.interrupted, "spanned a pause or lost events"}}) {
         if (count > 0) {
             result.notices.push_back(
                 fmt::format("left out: {} that {}", counted(count, "request"), why));

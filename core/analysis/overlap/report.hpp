@@ -3,24 +3,31 @@
 
 #include <array>
 #include <cstdint>
+#include <tuple>
 #include <vector>
 
+#include "core/analysis/match_counts.hpp"
 #include "core/analysis/overlap/exposure.hpp"
-#include "core/matching/matcher.hpp"
 #include "core/tables/table.hpp"
 
 namespace mpitap::overlap {
 
-struct Outcome {
-    std::vector<PostingSite> sites;
-    std::array<LatencyFit, 2> fits;        // within a host, and between hosts
-    std::vector<std::int64_t> outside_ns;  // by rank
-    std::int64_t elapsed_ns = 0;
-    // Requests that are left out.
+/// Requests that cannot be judged.
+struct LeftOut {
     std::int64_t unfinished = 0;
     std::int64_t freed = 0;
     std::int64_t interrupted = 0;
-    matching::MatchCounts counts;
+
+    auto fields() { return std::tie(unfinished, freed, interrupted); }
+};
+
+struct Outcome {
+    std::vector<PostingSite> sites;        // by line and call
+    std::array<LatencyFit, 2> fits;        // within a host, and between hosts
+    std::vector<std::int64_t> outside_ns;  // by rank
+    std::int64_t elapsed_ns = 0;
+    LeftOut left_out;
+    analysis::MatchCounts counts;
 };
 
 /// The one that could save most first. Late partners are left to `waits`, which knows their cause.

@@ -2,12 +2,9 @@
 #pragma once
 
 #include <array>
-#include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "core/analysis/analysis.hpp"
 #include "core/analysis/profile/rank_clock.hpp"
 #include "core/tables/statistics.hpp"
 
@@ -22,9 +19,7 @@ struct CallProfile {
     std::int64_t received_bytes = 0;
 
     /// Init and finalize, which lie outside the elapsed time.
-    [[nodiscard]] bool is_start_or_end() const {
-        return info(call).kind == Kind::init || info(call).kind == Kind::finalize;
-    }
+    [[nodiscard]] bool is_start_or_end() const { return info(call).starts_or_ends(); }
 };
 
 struct RankProfile {
@@ -78,24 +73,5 @@ struct Profile {
     std::vector<CallProfile> sites;
     std::vector<std::string> notices;
 };
-
-class Profiler final : public analysis::Analysis {
-public:
-    Profiler(const Job& job, const Selection& selection);
-    ~Profiler() override;
-
-    void on_batch(std::span<const Event> events) override;
-    void finish(const matching::MatchCounts& counts) override;
-
-    /// After finish().
-    [[nodiscard]] const Profile& profile() const { return profile_; }
-
-private:
-    class State;
-    std::unique_ptr<State> state_;
-    Profile profile_;
-};
-
-Profile profile_of(const Trace& trace, const Selection& selection = {});
 
 }  // namespace mpitap::profile

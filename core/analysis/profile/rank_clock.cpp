@@ -2,24 +2,28 @@
 
 #include <algorithm>
 
-#include "core/timeline/duration.hpp"
-
 namespace mpitap::profile {
 
-RankClock::RankClock(const Job& job, std::int32_t rank, Window window, bool in_region_only)
-    : job_(&job),
-      rank_(&job.ranks[rank]),
-      window_(window),
-      gaps_(rank_->gaps),
-      threads_in_region_(in_region_only ? 0 : 1) {
+void RankClock::begin(const timeline::RankTimeline& rank) {
+    timeline_ = &rank;
+    window_ = scope_.window().clip(rank.slice());
+    unions_ = {};
+    counted_ = {};
+    elapsed_ns_ = polled_ns_ = 0;
+    counting_ = false;
+    gaps_ = job_.ranks[rank.rank()].gaps;
     std::sort(gaps_.begin(), gaps_.end(),
               [](const Gap& a, const Gap& b) { return a.from_ns > b.from_ns; });
-    next_gap_ns_ = gaps_.empty() ? never : gaps_.back().from_ns;
+    follow_state(rank.slice().from_ns);
+    for (const timeline::CarriedCall& carried : rank.state().calls) {
+        add(carried.call);
+    }
+    plain_from_ns_ = std::max(window_.from_ns, unions_.back().until);
 }
 
-inline void RankClock::cover(Layer layer, std::int64_t start, std::int64_t end) {
-    start = timeline::clipped(start, window_);
-    end = timeline::clipped(end, window_);
+void RankClock::cover(Layer layer, std::int64_t start, std::int64_t end) {
+    start = window_.clip(start);
+    end = window_.clip(end);
     for (std::size_t index = layer; index < layers; ++index) {
         Union& covered = unions_[index];
         const std::int64_t until = std::max(end, covered.until);
@@ -28,83 +32,70 @@ inline void RankClock::cover(Layer layer, std::int64_t start, std::int64_t end) 
     }
 }
 
+void RankClock::cover_plain_calls() {
+    for (std::size_t layer = call; layer < layers && plain_ns_ > 0; ++layer) {
+        unions_[layer].length += plain_ns_;
+        unions_[layer].until = plain_from_ns_;
+    }
+    plain_ns_ = 0;
+}
+
 /// Adds the pause and the gaps that began by now, since unions take intervals in order of start.
 void RankClock::catch_up(std::int64_t time_ns) {
-    while (!gaps_.empty() && next_gap_ns_ <= time_ns) {
-        if (paused_since_ < next_gap_ns_) {
-            cover(paused, paused_since_, next_gap_ns_);
+    for (; !gaps_.empty() && gaps_.back().from_ns <= time_ns; gaps_.pop_back()) {
+        const Gap& gap = gaps_.back();
+        if (paused_since_ < gap.from_ns) {
+            cover(paused, paused_since_, gap.from_ns);
         }
-        cover(lost, next_gap_ns_, std::min(gaps_.back().to_ns, rank_->last_ns));
-        gaps_.pop_back();
-        next_gap_ns_ = gaps_.empty() ? never : gaps_.back().from_ns;
+        cover(lost, gap.from_ns, std::min(gap.to_ns, job_.ranks[timeline_->rank()].last_ns));
     }
     if (paused_since_ != never) {
         cover(paused, paused_since_, time_ns);
     }
 }
 
-void RankClock::feed(const Record& head, std::int64_t inside_ns) {
-    if (paused_since_ != never || next_gap_ns_ <= head.start) {
-        catch_up(head.start);
-    }
-    const Kind kind = info(head.call).kind;
-    if (kind <= Kind::finalize || !has_started_) {
-        follow_lifetime(head);
-    }
-    if (!counting_ || head.is(flags::outside_region)) {
+void RankClock::follow_state(std::int64_t time_ns) {
+    const timeline::RankState& state = timeline_->state();
+    const auto is_inside = [&](const timeline::ThreadState& thread) {
+        return scope_.has_region(thread.region());
+    };
+    const bool counts = state.running_since_ns != never &&
+                        (!scope_.is_region_only() ||
+                         std::any_of(state.threads.begin(), state.threads.end(), is_inside));
+    count_from(counts ? std::max(time_ns, state.running_since_ns) : time_ns, counts);
+    paused_since_ = state.paused_since_ns;
+    plain_until_ns_ = !counts || state.is_paused()
+                          ? 0
+                          : std::min(window_.to_ns, gaps_.empty() ? never : gaps_.back().from_ns);
+}
+
+void RankClock::add(const timeline::TimedCall& timed) {
+    if (!counting_ || !scope_.has_region(timed.region)) {
         return;
     }
-    if (kind == Kind::flush) {
-        cover(flush, head.start, head.returned() ? head.end : rank_->last_ns);
-    } else if (kind < Kind::init || head.is(flags::nested)) {
-        return;
-    } else if (head.is(flags::folded)) {
-        cover(poll_run, head.start, timeline::known_end(head, *job_));
-        polled_ns_ += inside_ns;
-    } else {
-        cover(call, head.start, timeline::known_end(head, *job_));
+    if (timed.call == Call::flush) {
+        cover(flush, timed.start, timed.end);
+    } else if (info(timed.call).is_mpi() && !timed.nested) {
+        cover(timed.polls ? poll_run : call, timed.start, timed.end);
+        polled_ns_ += timed.polls ? timed.inside_within(window_) : 0;
     }
 }
 
-void RankClock::follow_lifetime(const Record& head) {
-    const Kind kind = info(head.call).kind;
-    if (kind == Kind::pause || kind == Kind::resume) {
-        paused_since_ = kind == Kind::pause ? head.start : never;
-    } else if (kind == Kind::init) {
-        has_started_ = true;
-        if (head.returned() && head.failure == Failure::none && inits_++ == 0) {
-            start_or_stop(head.end);
-        }
-    } else if (kind == Kind::finalize) {
-        inits_ = std::max(inits_ - 1, 0);
-        start_or_stop(head.start);
-    } else if (kind > Kind::finalize && kind != Kind::local) {
-        has_started_ = true;  // its init is not in the trace
-        inits_ = 1;
-        start_or_stop(head.start);
-    }
-}
-
-void RankClock::enter_region(std::int64_t time_ns) {
-    catch_up(time_ns);
-    ++threads_in_region_;
-    start_or_stop(time_ns);
-}
-
-void RankClock::leave_region(std::int64_t time_ns) {
-    catch_up(time_ns);
-    --threads_in_region_;
-    start_or_stop(time_ns);
+void RankClock::feed_slowly(const timeline::Step& step) {
+    cover_plain_calls();
+    catch_up(step.call.start);
+    follow_state(step.call.start);
+    add(step.call);
+    plain_from_ns_ = std::max(window_.from_ns, unions_.back().until);
 }
 
 /// What is counted is the difference of two readings: one at the start, and one at the stop.
-void RankClock::start_or_stop(std::int64_t time_ns) {
-    const std::int64_t now = window_.from_ns = timeline::clipped(time_ns, window_);
-    const bool wanted = inits_ > 0 && threads_in_region_ > 0;
-    if (wanted == counting_) {
+void RankClock::count_from(std::int64_t time_ns, bool counts) {
+    if (counts == counting_) {
         return;
     }
-    counting_ = wanted;
+    const std::int64_t now = window_.from_ns = window_.clip(time_ns);
+    counting_ = counts;
     const std::int64_t sign = counting_ ? -1 : 1;
     elapsed_ns_ += sign * now;
     for (std::size_t layer = 0; layer < layers; ++layer) {
@@ -114,11 +105,10 @@ void RankClock::start_or_stop(std::int64_t time_ns) {
 }
 
 RankTime RankClock::finish() {
-    const std::int64_t end = std::max(rank_->last_ns, unions_[call].until);
+    cover_plain_calls();
+    const std::int64_t end = std::max(job_.ranks[timeline_->rank()].last_ns, unions_[call].until);
     catch_up(end);
-    inits_ = 0;
-    start_or_stop(end);
-
+    count_from(end, false);
     RankTime time{.elapsed_ns = elapsed_ns_};
     time.flush_ns = counted_[flush];
     time.mpi_ns = counted_[call] - counted_[flush] +

@@ -3,9 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <tuple>
 #include <vector>
 
-#include "core/model/trace.hpp"
+#include "core/timeline/rank_timeline.hpp"
+#include "core/timeline/scope.hpp"
 
 namespace mpitap::profile {
 
@@ -17,19 +19,28 @@ struct RankTime {
     std::int64_t flush_ns = 0;
     std::int64_t paused_ns = 0;
     std::int64_t lost_ns = 0;  // in gaps
+
+    auto fields() { return std::tie(elapsed_ns, outside_ns, mpi_ns, flush_ns, paused_ns, lost_ns); }
 };
 
 class RankClock {
 public:
-    /// If `in_region_only`, time counts only between enter_region() and leave_region().
-    RankClock(const Job& job, std::int32_t rank, Window window, bool in_region_only);
+    RankClock(const Job& job, const timeline::Scope& scope) : job_(job), scope_(scope) {}
 
-    /// The rank's events, from its first. `inside_ns` is the event's Cost::time_ns.
-    void feed(const Record& head, std::int64_t inside_ns);
-    /// Once for each thread that is in the region.
-    void enter_region(std::int64_t time_ns);
-    void leave_region(std::int64_t time_ns);
-
+    void begin(const timeline::RankTimeline& rank);
+    void feed(const timeline::Step& step) {
+        // Mostly a call follows all before it, and lengthens every layer alike.
+        const timeline::TimedCall& timed = step.call;
+        if (timed.start >= plain_from_ns_ && timed.end < plain_until_ns_ && step.selected &&
+            step.event->flags == 0 && info(timed.call).is_mpi() &&
+            !info(timed.call).starts_or_ends()) [[likely]] {
+            plain_ns_ += timed.inside_ns;
+            plain_from_ns_ = timed.end;
+        } else {
+            feed_slowly(step);
+        }
+    }
+    /// The time within the slice and the scope.
     RankTime finish();
 
 private:
@@ -43,23 +54,28 @@ private:
     };
 
     void cover(Layer layer, std::int64_t start, std::int64_t end);
+    void cover_plain_calls();
+    void feed_slowly(const timeline::Step& step);
+    void add(const timeline::TimedCall& timed);
     void catch_up(std::int64_t time_ns);
-    void start_or_stop(std::int64_t time_ns);
-    void follow_lifetime(const Record& head);
+    void follow_state(std::int64_t time_ns);
+    void count_from(std::int64_t time_ns, bool counts);
 
-    const Job* job_;
-    const RankInfo* rank_;
+    const Job& job_;
+    const timeline::Scope& scope_;
+    const timeline::RankTimeline* timeline_ = nullptr;
     Window window_;  // its start moves up, so that nothing reaches back past a reading
+
     std::array<Union, layers> unions_{};
     std::array<std::int64_t, layers> counted_{};
     std::int64_t elapsed_ns_ = 0;
     std::int64_t polled_ns_ = 0;
     std::int64_t paused_since_ = never;
-    std::int64_t next_gap_ns_ = never;
-    std::vector<Gap> gaps_;   // those still to come, the earliest last
-    std::int32_t inits_ = 0;  // MPI_Init and sessions that are open
-    std::int32_t threads_in_region_;
-    bool has_started_ = false;
+    // Calls between these times need no more than adding to `plain_ns_`.
+    std::int64_t plain_from_ns_ = 0;
+    std::int64_t plain_until_ns_ = 0;
+    std::int64_t plain_ns_ = 0;
+    std::vector<Gap> gaps_;  // those still to come, the earliest last
     bool counting_ = false;
 };
 

@@ -2,36 +2,33 @@
 
 #include <algorithm>
 
+#include "core/analysis/regions/region_timer.hpp"
 #include "core/support/text.hpp"
 
 namespace mpitap::regions {
 namespace {
 
-template <typename Value>
-using ByKey = tsl::robin_map<std::uint64_t, Value, IntegerHash>;
+using index::no_region;
+using index::RegionId;
 
 class TreeBuilder {
 public:
-    TreeBuilder(const Trace& trace, const Selection& selection, timeline::MisnamedEnds misnamed)
-        : job_(trace.job()), selection_(selection), timer_(job_, selection, std::move(misnamed)) {
-        timer_.run(trace, [&](const TimedRegion& timed) { add(timed); });
-    }
+    TreeBuilder(const index::Trace& trace, const timeline::Scope& scope, const RegionTimer& timer)
+        : trace_(trace),
+          job_(trace.job()),
+          nodes_(trace.outline().regions),
+          scope_(scope),
+          timer_(timer),
+          regions_(nodes_.size()) {}
 
-    [[nodiscard]] const timeline::MisnamedEnds& misnamed_ends() const {
-        return timer_.stacks().misnamed_ends();
-    }
-
-    RegionTree finish() {
-        std::vector<RegionProfile> regions(timer_.stacks().size());
-        add_counters(regions);
-        add_work_to_parents();
-        for (RegionOnRank& tally : tallies_) {
-            add_rank(tally, regions[tally.region]);
+    RegionTree build() {
+        for (std::int32_t rank = 0; rank < std::ssize(job_.ranks); ++rank) {
+            add_rank(rank);
         }
-        RegionTree tree{{}, std::move(tallies_), timer_.notices()};
-        const std::vector<std::size_t> positions = arrange(regions, tree.regions);
-        for (RegionOnRank& tally : tree.on_ranks) {
-            tally.region = positions[tally.region];
+        RegionTree tree{{}, std::move(on_ranks_), timer_.notices()};
+        const std::vector<std::size_t> positions = arrange(tree.regions);
+        for (RegionOnRank& row : tree.on_ranks) {
+            row.region = positions[row.region];
         }
         std::sort(tree.on_ranks.begin(), tree.on_ranks.end(), [](const auto& a, const auto& b) {
             return std::pair(a.rank, a.region) < std::pair(b.rank, b.region);
@@ -40,130 +37,98 @@ public:
     }
 
 private:
-    void add(const TimedRegion& timed) {
-        const timeline::RegionId region = timed.instance.region;
-        const auto [place, is_new] =
-            tally_of_.try_emplace(pair_key(timed.rank, region), tallies_.size());
-        if (is_new) {
-            tallies_.emplace_back().rank = timed.rank;
-            tallies_.back().region = region;
+    RegionOnRank row_of(std::int32_t rank, RegionId region, const Tally& tally) {
+        RegionOnRank row{rank, region, tally.cycles, tally.mpi_ns, tally.paused_ns, 0, 0, {}};
+        row.rate_ns = tally.thread_ns.empty() ? tally.cycles.total_ns : 0;
+        for (const auto& [thread, time_ns] : tally.thread_ns) {
+            row.rate_ns = std::max(row.rate_ns, time_ns);
         }
-        const std::uint32_t index = place->second;
-        RegionOnRank& tally = tallies_[index];
-        tally.cycles.add(timed.time_ns);
-        tally.cycles.exclusive_ns -= timed.children_ns;
-        tally.mpi_ns += timed.mpi_ns;
-        tally.paused_ns += timed.paused_ns;
-        const bool threaded = job_.ranks[timed.rank].threads > 1;
-        tally.rate_ns = std::max(
-            tally.rate_ns, threaded ? thread_ns_[pair_key(index, timed.thread)] += timed.time_ns
-                                    : tally.cycles.total_ns);
-        for (const NamedValue& value : timed.values) {
-            if (!value.is_parameter) {
-                counters_[pair_key(index, value.name)] += value.value;
+        for (const auto& [name, sum] : tally.counters) {
+            const auto amount = static_cast<double>(sum.value());
+            regions_[region].counters[name].add(rank, amount);
+            row.work += Work::of(job_.names[name], amount);
+        }
+        return row;
+    }
+
+    void add_rank(std::int32_t rank) {
+        const std::size_t first = on_ranks_.size();
+        for (const auto& [region, tally] : timer_.tallies_of(rank)) {
+            on_ranks_.push_back(row_of(rank, region, tally));
+        }
+        // Backwards, so that a region comes after those inside it.
+        const std::span<RegionOnRank> rows = std::span(on_ranks_).subspan(first);
+        for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
+            const RegionId around = nodes_[row->region].parent;
+            const auto parent = std::partition_point(
+                rows.begin(), rows.end(), [&](const auto& other) { return other.region < around; });
+            if (around == no_region) {
+                row->parent_ns = timer_.recorded_ns(rank);
+            } else if (parent->region == around) {
+                row->parent_ns = parent->cycles.total_ns;
+                parent->cycles.exclusive_ns -=
+                    std::min(row->cycles.total_ns, parent->cycles.exclusive_ns);
+                parent->work += row->work;
             }
+            RegionProfile& region = regions_[row->region];
+            region.statistics.add(rank, row->cycles);
+            region.mpi_ns += row->mpi_ns;
+            region.paused_ns += row->paused_ns;
+            region.rate_ns = std::max(region.rate_ns, row->rate_ns);
+            region.work += row->work;
         }
-    }
-
-    RegionOnRank* parent_of(const RegionOnRank& tally) {
-        const auto place =
-            tally_of_.find(pair_key(tally.rank, timer_.stacks().parent(tally.region)));
-        return place == tally_of_.end() ? nullptr : &tallies_[place->second];
-    }
-
-    void add_counters(std::vector<RegionProfile>& regions) {
-        for (const auto& [key, amount] : counters_) {
-            RegionOnRank& tally = tallies_[key >> 32U];
-            const auto name = static_cast<std::int32_t>(key);
-            regions[tally.region].counters[name].add(tally.rank, amount);
-            tally.work += Work::of(job_.names[name], amount);
-        }
-    }
-
-    void add_work_to_parents() {
-        std::vector<RegionOnRank*> inner_first;
-        inner_first.reserve(tallies_.size());
-        for (RegionOnRank& tally : tallies_) {
-            inner_first.push_back(&tally);
-        }
-        std::sort(inner_first.begin(), inner_first.end(),
-                  [](const auto* a, const auto* b) { return a->region > b->region; });
-        for (const RegionOnRank* tally : inner_first) {
-            if (RegionOnRank* parent = parent_of(*tally)) {
-                parent->work += tally->work;
-            }
-        }
-    }
-
-    void add_rank(RegionOnRank& tally, RegionProfile& region) {
-        if (const RegionOnRank* parent = parent_of(tally)) {
-            tally.parent_ns = parent->cycles.total_ns;
-        } else if (timer_.stacks().depth(tally.region) == 1) {
-            tally.parent_ns = timer_.recorded_ns(tally.rank);
-        }
-        region.statistics.add(tally.rank, tally.cycles);
-        region.mpi_ns += tally.mpi_ns;
-        region.paused_ns += tally.paused_ns;
-        region.rate_ns = std::max(region.rate_ns, tally.rate_ns);
-        region.work += tally.work;
     }
 
     [[nodiscard]] std::int64_t time_of_all_ranks() const {
         std::int64_t time_ns = 0;
         for (std::int32_t rank = 0; rank < std::ssize(job_.ranks); ++rank) {
-            const bool counts = selection_.has_rank(rank) && job_.ranks[rank].selected;
+            const bool counts = scope_.has_rank(rank) && job_.ranks[rank].selected;
             time_ns += counts ? timer_.recorded_ns(rank) : 0;
         }
         return time_ns;
     }
 
     /// Moves the regions that were entered into the order of the tree. Returns their positions.
-    std::vector<std::size_t> arrange(std::vector<RegionProfile>& regions,
-                                     std::vector<RegionProfile>& ordered) const {
-        const timeline::RegionStacks& stacks = timer_.stacks();
-        const auto time_of = [&](timeline::RegionId id) {
-            return regions[id].statistics.total_ns.total();
-        };
-        const auto entered = [&](timeline::RegionId id) {
-            return regions[id].statistics.cycles.ranks() > 0;
+    std::vector<std::size_t> arrange(std::vector<RegionProfile>& ordered) {
+        const auto time_of = [&](RegionId id) { return regions_[id].statistics.total_ns.total(); };
+        const auto entered = [&](RegionId id) {
+            return regions_[id].statistics.cycles.ranks() > 0;
         };
         const std::int64_t job_ns = time_of_all_ranks();
-        std::vector<std::vector<timeline::RegionId>> children(regions.size());
-        for (timeline::RegionId id = 1; id < regions.size(); ++id) {
-            const timeline::RegionId parent = stacks.parent(id);
+        std::vector<std::vector<RegionId>> children(regions_.size());
+        for (std::size_t number = 1; number < regions_.size(); ++number) {
+            const auto id = static_cast<RegionId>(number);
+            const RegionId parent = nodes_[id].parent;
             if (entered(id)) {
-                regions[id].path = stacks.path(id);
-                regions[id].name = stacks.name(id);
-                regions[id].depth = entered(parent) ? regions[parent].depth + 1 : 0;
-                regions[id].parent_ns =
-                    parent == timeline::no_region ? job_ns : rounded(time_of(parent));
-                children[entered(parent) ? parent : timeline::no_region].push_back(id);
+                regions_[id].path = trace_.region_path(id);
+                regions_[id].name = job_.names[nodes_[id].name];
+                regions_[id].depth = entered(parent) ? regions_[parent].depth + 1 : 0;
+                regions_[id].parent_ns = parent == no_region ? job_ns : rounded(time_of(parent));
+                children[entered(parent) ? parent : no_region].push_back(id);
             }
         }
-        std::vector<std::size_t> positions(regions.size());
-        for (std::vector<timeline::RegionId> pending{timeline::no_region}; !pending.empty();) {
-            const timeline::RegionId id = pending.back();
+        std::vector<std::size_t> positions(regions_.size());
+        for (std::vector<RegionId> pending{no_region}; !pending.empty();) {
+            const RegionId id = pending.back();
             pending.pop_back();
             std::stable_sort(children[id].begin(), children[id].end(),
-                             [&](timeline::RegionId a, timeline::RegionId b) {
-                                 return time_of(a) > time_of(b);
-                             });
+                             [&](RegionId a, RegionId b) { return time_of(a) > time_of(b); });
             pending.insert(pending.end(), children[id].rbegin(), children[id].rend());
-            if (id != timeline::no_region) {
+            if (id != no_region) {
                 positions[id] = ordered.size();
-                ordered.push_back(std::move(regions[id]));
+                ordered.push_back(std::move(regions_[id]));
             }
         }
         return positions;
     }
 
+    const index::Trace& trace_;
     const Job& job_;
-    const Selection& selection_;
-    RegionTimer timer_;
-    std::vector<RegionOnRank> tallies_;
-    ByKey<std::uint32_t> tally_of_;  // by rank and region
-    ByKey<std::int64_t> thread_ns_;  // by tally and thread
-    ByKey<double> counters_;         // by tally and name
+    const index::RegionNodes& nodes_;
+    const timeline::Scope& scope_;
+    const RegionTimer& timer_;
+    std::vector<RegionProfile> regions_;  // by id
+    std::vector<RegionOnRank> on_ranks_;
 };
 
 }  // namespace
@@ -181,12 +146,11 @@ Work& Work::operator+=(const Work& other) {
     return *this;
 }
 
-RegionTree region_tree(const Trace& trace, const Selection& selection) {
-    TreeBuilder first(trace, selection, {});
-    if (first.misnamed_ends().empty()) {
-        return first.finish();
-    }
-    return TreeBuilder(trace, selection, first.misnamed_ends()).finish();
+RegionTree region_tree(const index::Trace& trace, const Selection& selection) {
+    const timeline::Scope scope(trace, selection);
+    RegionTimer timer(trace, scope);
+    const bool has_sums = has_annotations(trace) && analysis::analyse(trace, scope, timer);
+    return has_sums ? TreeBuilder(trace, scope, timer).build() : RegionTree();
 }
 
 }  // namespace mpitap::regions

@@ -1,13 +1,11 @@
 // The instances of regions, summed for each rank and for the job.
 #pragma once
 
-#include <array>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "core/analysis/regions/region_timer.hpp"
+#include "core/index/trace.hpp"
 #include "core/tables/statistics.hpp"
 
 namespace mpitap::regions {
@@ -26,7 +24,7 @@ struct Work {
 
 struct RegionOnRank {
     std::int32_t rank = 0;
-    timeline::RegionId region = timeline::no_region;
+    index::RegionId region = index::no_region;
     Cycles cycles;
     std::int64_t mpi_ns = 0;
     std::int64_t paused_ns = 0;
@@ -58,6 +56,7 @@ struct RegionTree {
     std::vector<std::string> notices;
 };
 
-RegionTree region_tree(const Trace& trace, const Selection& selection = {});
+/// Call it on all workers. It is empty except on the leader.
+RegionTree region_tree(const index::Trace& trace, const Selection& selection = {});
 
 }  // namespace mpitap::regions

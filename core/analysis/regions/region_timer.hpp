@@ -1,89 +1,84 @@
-// Times each instance of a region, and gathers its counters and parameters.
+// Sums the instances of each region on each rank, as far as they lie in the window.
 #pragma once
 
-#include <functional>
-#include <span>
-#include <string>
+#include <map>
 #include <vector>
 
-#include "core/model/trace.hpp"
-#include "core/timeline/region_stacks.hpp"
+#include "core/analysis/analysis.hpp"
+#include "core/analysis/regions/clock_readings.hpp"
+#include "core/analysis/regions/counter_sum.hpp"
+#include "core/analysis/regions/misuse.hpp"
+#include "core/tables/statistics.hpp"
 
 namespace mpitap::regions {
 
-struct NamedValue {
-    std::int32_t name = absent;
-    bool is_parameter = false;  // else a counter
-    double value = 0;
+/// One region on one rank. Times leave out pauses and the thread's flushes.
+struct Tally {
+    Cycles cycles;            // its `exclusive_ns` still includes the regions inside
+    std::int64_t mpi_ns = 0;  // in those too
+    std::int64_t paused_ns = 0;
+    std::map<std::uint32_t, std::int64_t> thread_ns;  // if the rank has several
+    std::map<std::int32_t, CounterSum> counters;      // its own, by name
+
+    auto fields() { return std::tie(cycles, mpi_ns, paused_ns, thread_ns, counters); }
 };
 
-/// Times are within the selected window, and leave out pauses and the thread's flushes. Where the
-/// window cuts an instance, it cuts its counters in proportion.
-struct TimedRegion {
+using Tallies = std::map<index::RegionId, Tally>;
+
+/// An instance that reaches past an end of the window. Its counters are already in its tally.
+struct CutInstance {
     std::int32_t rank = 0;
     std::uint32_t thread = 0;
-    timeline::RegionInstance instance;
-    std::int64_t time_ns = 0;
-    std::int64_t children_ns = 0;
-    std::int64_t mpi_ns = 0;  // its children's too
-    std::int64_t paused_ns = 0;
-    std::span<const NamedValue> values;  // its own
+    index::RegionId region = index::no_region;
+    Window whole;
+    index::Clocks at_begin;
+    index::Clocks at_end;
 };
 
-class RegionTimer {
+struct RegionSums {
+    struct CutInstances : std::vector<CutInstance> {
+        void merge(const CutInstances& more) { insert(end(), more.begin(), more.end()); }
+    };
+
+    std::vector<Tallies> ranks;
+    CutInstances cut;
+    ClockReadings at_from;
+    ClockReadings at_to;
+    IgnoredValues ignored;
+
+    auto fields() { return std::tie(ranks, cut, at_from, at_to, ignored); }
+};
+
+/// It must be analysed alone, so that it is shown only the selected ranks.
+class RegionTimer final : public analysis::Summing<RegionSums> {
 public:
-    using Visitor = std::function<void(const TimedRegion&)>;
+    RegionTimer(const index::Trace& trace, const timeline::Scope& scope);
 
-    RegionTimer(const Job& job, const Selection& selection, timeline::MisnamedEnds misnamed = {});
+    std::unique_ptr<Analysis> clone() override {
+        return std::make_unique<RegionTimer>(trace_, scope_);
+    }
+    [[nodiscard]] bool needs_links() const override { return false; }
+    void begin_rank(const timeline::RankTimeline& rank) override;
+    void on_step(const timeline::Step& step) override;
+    void on_region(const timeline::RegionInstance& instance) override;
+    void finish(const analysis::MatchCounts& counts) override;
 
-    /// Reads the trace, and visits each selected instance as it ends. Call it once.
-    void run(const Trace& trace, const Visitor& visit);
-
-    [[nodiscard]] const timeline::RegionStacks& stacks() const { return stacks_; }
+    // After finish().
+    [[nodiscard]] const Tallies& tallies_of(std::int32_t rank) const { return sums_.ranks[rank]; }
     /// The rank's time within the window, up to its last sign of life and without its pauses.
     [[nodiscard]] std::int64_t recorded_ns(std::int32_t rank) const;
-    /// One sentence for each kind of bad use.
-    [[nodiscard]] std::vector<std::string> notices() const;
+    [[nodiscard]] std::vector<std::string> notices() const {
+        return sums_.ignored.notices(trace_, scope_);
+    }
 
 private:
-    /// Sums since the start of the trace.
-    struct Reading {
-        std::int64_t mpi_ns = 0;
-        std::int64_t flush_ns = 0;
-        std::int64_t paused_ns = 0;
-    };
-    struct Frame {
-        bool selected = false;
-        Reading at_begin;
-        std::int64_t children_ns = 0;
-        std::vector<NamedValue> values;  // sorted
-    };
-    struct Thread {
-        Reading now;
-        std::int64_t busy_until = 0;
-        std::size_t depth = 0;
-        std::vector<Frame> frames;  // those past `depth` keep their memory for the next
-    };
-    struct Pauses {
-        std::int64_t past_ns = 0;
-        std::int64_t since = never;
-    };
+    void add_time(Tally& tally, std::int32_t rank, std::uint32_t thread,
+                  std::int64_t time_ns) const;
 
-    void feed(const Event& event, const Visitor& visit);
-    void follow_nesting(const Event& event, Thread& thread, const Visitor& visit);
-    void close(std::int32_t rank, std::uint32_t number, timeline::RegionInstance instance,
-               const Visitor& visit);
-    void add_value(const Event& event, Thread& thread);
-    [[nodiscard]] std::int64_t paused_by(std::int32_t rank, std::int64_t time_ns) const;
-
-    const Job& job_;
-    const Selection& selection_;
-    timeline::RegionStacks stacks_;
-    timeline::PerThread<Thread> threads_;
-    std::vector<Pauses> pauses_;  // by rank
-    // The name of the first value of each sort that was ignored.
-    std::int32_t outside_regions_ = absent;
-    std::int32_t not_finite_ = absent;
+    const index::Trace& trace_;
+    const timeline::Scope& scope_;
+    Window window_;
+    std::int32_t rank_ = 0;
 };
 
 }  // namespace mpitap::regions

@@ -158,7 +158,7 @@ Table region_statistics_table(const RegionTree& tree) {
 
 }  // namespace
 
-Result regions_of(const Trace& trace, const Selection& selection, bool per_rank) {
+Result regions_of(const index::Trace& trace, const Selection& selection, bool per_rank) {
     const RegionTree tree = region_tree(trace, selection);
     const Look look(trace.job(), tree);
     Result result{{}, tree.notices};

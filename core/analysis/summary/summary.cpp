@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/analysis/overlap/overlap.hpp"
+#include "core/analysis/profile/profiler.hpp"
 #include "core/analysis/profile/tables.hpp"
 #include "core/analysis/summary/findings.hpp"
 #include "core/analysis/waits/waits.hpp"
@@ -132,13 +133,17 @@ Result summary_of(const Job& job, const profile::Profile& profile,
     return result;
 }
 
-Result summarize(const Trace& trace, const Selection& selection, const std::string& arguments) {
+Result summarize(const index::Trace& trace, const Selection& selection,
+                 const std::string& arguments) {
     const Job& job = trace.job();
-    profile::Profiler profiler(job, selection);
-    waits::Waits waits(job, selection);
-    overlap::Overlap overlap(job, selection);
-    analysis::analyse(trace, selection,
-                      std::array<analysis::Analysis*, 3>{&profiler, &waits, &overlap});
+    const timeline::Scope scope(trace, selection);
+    profile::Profiler profiler(trace, scope);
+    waits::Waits waits(trace, scope);
+    overlap::Overlap overlap(trace, scope);
+    if (!analysis::analyse(trace, scope,
+                           std::array<analysis::Analysis*, 3>{&profiler, &waits, &overlap})) {
+        return {};
+    }
     std::vector<Finding> findings = waits.findings();
     for (Finding& finding : overlap.findings()) {
         findings.push_back(std::move(finding));

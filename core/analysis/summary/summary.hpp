@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/analysis/profile/profile.hpp"
+#include "core/index/trace.hpp"
 
 namespace mpitap::summary {
 
@@ -14,7 +15,7 @@ Result summary_of(const Job& job, const profile::Profile& profile,
                   const std::vector<Finding>& findings, const std::string& arguments);
 
 /// Runs the analyses that the summary rests on, in one pass.
-Result summarize(const Trace& trace, const Selection& selection = {},
+Result summarize(const index::Trace& trace, const Selection& selection = {},
                  const std::string& arguments = "TRACE");
 
 }  // namespace mpitap::summary

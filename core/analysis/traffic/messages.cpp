@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/support/sums.hpp"
 #include "core/support/units.hpp"
 #include "core/tables/columns.hpp"
 #include "core/tables/findings.hpp"
@@ -18,8 +19,6 @@ const char* reason_for(matching::Match match) {
             return "no partner";
         case matching::Match::unrecorded:
             return "not recorded";
-        case matching::Match::overflow:
-            return "too many open";
         default:
             return "ambiguous";
     }
@@ -45,79 +44,88 @@ void add_speed(Columns<std::size_t>& columns, const std::string& key, const char
     });
 }
 
+struct IsLarger {
+    bool operator()(const PairVolume& one, const PairVolume& other) const {
+        return std::tie(other.volume.bytes, other.volume.messages, one.from, one.to) <
+               std::tie(one.volume.bytes, one.volume.messages, other.from, other.to);
+    }
+};
+
 }  // namespace
 
-void Messages::add(matching::Operations operations) {
-    for (const matching::Operation* operation : operations) {
-        if (operation->side == matching::Side::send && operation->posting.selected &&
-            operation->closing != matching::Closing::cancelled) {
-            add_send(*operation);
-        }
-    }
-    add_transfer(operations);
-}
-
-void Messages::add_send(const matching::Operation& send) {
-    const std::int64_t bytes = std::max<std::int64_t>(send.bytes, 0);
-    const auto add_to = [&](Volume& volume) {
-        volume = {volume.messages + 1, volume.bytes + bytes};
-    };
-    add_to(sizes_[size_class(bytes)]);
-    if (send.peer < 0) {
-        return;
-    }
-    const std::uint64_t key = pair_key(send.rank, send.peer);
-    if (const auto place = pairs_.find(key); place != pairs_.end()) {
-        add_to(place.value());
-    } else {
-        add_to(pairs_.size() < most_pairs ? pairs_[key] : past_limit_);
+void Messages::Unmatched::merge(const Unmatched& other) {
+    volume.merge(other.volume);
+    auto first = std::tie(time_ns, rank, peer, tag);
+    if (const auto others = std::tie(other.time_ns, other.rank, other.peer, other.tag);
+        others < first) {
+        first = others;
     }
 }
 
-void Messages::add_transfer(matching::Operations operations) {
-    const std::optional<Transfer> transfer = timed_transfer(operations);
-    if (transfer && transfer->receive->completion.selected) {
-        const bool is_local =
-            job_.ranks[transfer->receive->rank].host == job_.ranks[transfer->receive->peer].host;
-        (is_local ? within_hosts_ : between_hosts_)
-            .add(transfer->receive->bytes, transfer->time_ns);
+void Messages::add_unmatched(const timeline::Operation& op) {
+    const Volume message{1, std::max<std::int64_t>(op.bytes(), 0)};
+    unmatched_[{op.match, op.site, op.call, op.side}].merge(
+        {message, op.posting.start, op.rank, op.peer, op.tag});
+}
+
+void Messages::add_transfer(const Job& job, timeline::Operations completed) {
+    if (const std::optional<Transfer> transfer = timed_transfer(completed)) {
+        const timeline::Operation& receive = *transfer->receive;
+        const bool is_local = job.ranks[receive.rank].host == job.ranks[receive.partner.rank].host;
+        (is_local ? within_hosts_ : between_hosts_).add(receive.bytes(), transfer->time_ns);
     }
 }
 
-void Messages::add_unmatched(const matching::Operation& operation) {
-    if (!operation.posting.selected) {
-        return;
+void Messages::add_row(std::int32_t rank, const Row& row) {
+    for (const auto& [peer, volume] : row) {
+        add_pair({rank, peer, volume});
     }
-    Unmatched& sum = unmatched_[{operation.match, operation.site, operation.call, operation.side}];
-    const Volume volume{sum.volume.messages + 1,
-                        sum.volume.bytes + std::max<std::int64_t>(operation.bytes, 0)};
-    if (std::pair(operation.posting.start, operation.rank) < std::pair(sum.time_ns, sum.rank)) {
-        sum = {{}, operation.posting.start, operation.rank, operation.peer, operation.tag};
+}
+
+void Messages::add_pair(const PairVolume& pair) {
+    if (pairs_.size() == 2 * most_pairs) {
+        drop_small_pairs();
     }
-    sum.volume = volume;
+    pairs_.push_back(pair);
+}
+
+void Messages::drop_small_pairs() {
+    if (pairs_.size() > most_pairs) {
+        const auto end = pairs_.begin() + most_pairs;
+        std::nth_element(pairs_.begin(), end, pairs_.end(), IsLarger());
+        std::for_each(end, pairs_.end(), [&](const PairVolume& pair) {
+            ++dropped_pairs_;
+            dropped_messages_ += pair.volume.messages;
+        });
+        pairs_.resize(most_pairs);
+    }
+}
+
+void Messages::merge(const Messages& other) {
+    for (const PairVolume& pair : other.pairs_) {
+        add_pair(pair);
+    }
+    dropped_pairs_ += other.dropped_pairs_;
+    dropped_messages_ += other.dropped_messages_;
+    receives_ += other.receives_;
+    add_to(sizes_, other.sizes_);
+    add_to(within_hosts_, other.within_hosts_);
+    add_to(between_hosts_, other.between_hosts_);
+    add_to(unmatched_, other.unmatched_);
+}
+
+void Messages::finish() {
+    drop_small_pairs();
+    pairs_.shrink_to_fit();
+    std::sort(pairs_.begin(), pairs_.end(), IsLarger());
 }
 
 Volume Messages::total() const {
     Volume sum;
     for (const Volume& volume : sizes_) {
-        sum = {sum.messages + volume.messages, sum.bytes + volume.bytes};
+        sum.merge(volume);
     }
     return sum;
-}
-
-std::vector<PairVolume> Messages::pairs() const {
-    std::vector<PairVolume> pairs;
-    pairs.reserve(pairs_.size());
-    for (const auto& [key, volume] : pairs_) {
-        pairs.push_back(
-            {static_cast<std::int32_t>(key >> 32U), static_cast<std::int32_t>(key), volume});
-    }
-    const auto order = [](const PairVolume& pair) {
-        return std::tuple(-pair.volume.bytes, -pair.volume.messages, pair.from, pair.to);
-    };
-    std::sort(pairs.begin(), pairs.end(),
-              [&](const auto& a, const auto& b) { return order(a) < order(b); });
-    return pairs;
 }
 
 Table Messages::matrix_table() const {
@@ -189,10 +197,10 @@ Table Messages::fit_table() const {
     return columns.table(rows, {.key = "fit"});
 }
 
-Table Messages::unmatched_table() const {
+Table Messages::unmatched_table(const Job& job) const {
     Columns<decltype(unmatched_)::value_type> columns;
     columns.plain("site", "Site",
-                  [&](auto& row) { return site_cell(job_, std::get<std::uint32_t>(row.first)); });
+                  [&](auto& row) { return site_cell(job, std::get<std::uint32_t>(row.first)); });
     columns.plain("call", "Call", [](auto& row) { return std::get<Call>(row.first); });
     columns.plain("side", "Side", [](auto& row) {
         return std::get<matching::Side>(row.first) == matching::Side::send ? "send" : "receive";
@@ -213,11 +221,11 @@ Table Messages::unmatched_table() const {
 
 std::vector<std::string> Messages::notices() const {
     std::vector<std::string> sentences;
-    if (past_limit_.messages > 0) {
+    if (dropped_messages_ > 0) {
         sentences.push_back(fmt::format(
             "The matrix stops at {} pairs of ranks and lacks {} between other pairs; --ranks shows "
             "the rows of fewer senders in full.",
-            readable_count(most_pairs), counted(past_limit_.messages, "message")));
+            readable_count(most_pairs), counted(dropped_messages_, "message")));
     }
     if (between_hosts_.transfers() > 0) {
         sentences.emplace_back(

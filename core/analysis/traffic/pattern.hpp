@@ -2,10 +2,11 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/analysis/traffic/process_grid.hpp"
-#include "core/model/trace.hpp"
+#include "core/analysis/traffic/survey.hpp"
 
 namespace mpitap::traffic {
 
@@ -21,34 +22,15 @@ struct Exchange {
     std::int64_t bytes = 0;
 };
 
-/// One rank's time steps: each has one exchange in which `site` sends to `partner`.
-struct Loop {
-    std::int64_t steps = 0;  // none, if the rank has no loop
-    std::uint32_t thread = 0;
-    std::uint32_t site = no_site;
-    std::int32_t partner = absent;
-    std::int64_t sends_per_step = 0;
-    std::int64_t first_ns = 0;  // of those sends
-    std::int64_t last_ns = 0;
-};
-
-/// When any rank used a site.
-struct SiteUse {
-    std::int64_t first_ns = never;
-    std::int64_t last_ns = 0;
-};
-
+/// With no exchanges, no rank has steps.
 struct Pattern {
     std::vector<Exchange> exchanges;  // the most frequent first
     std::optional<ProcessGrid> grid;
     /// The master of a farm of workers, which is no halo exchange.
     std::optional<std::int32_t> hub;
-    std::vector<Loop> loops;     // by rank
-    std::vector<SiteUse> sites;  // by site
 };
 
-/// Reads the trace once. It looks at all ranks, since a grid does not show in a part of them.
-Pattern find_pattern(const Trace& trace, const Selection& selection);
+Pattern find_pattern(const Job& job, std::span<const RankSurvey> ranks);
 
 /// The middle value; of two, the larger. There must be some.
 std::int64_t median_of(std::vector<std::int64_t> values);

@@ -12,6 +12,8 @@ namespace {
 constexpr std::int64_t least_exchanges = 3;
 constexpr std::size_t most_partners = 128;
 constexpr std::int64_t most_rounds_per_exchange = 8;
+/// Past this many routes of one thread, the rarer half is let go.
+constexpr std::size_t most_routes = 4096;
 
 /// Four steps to each power of two.
 constexpr std::uint8_t gap_code(std::int64_t time_ns) {
@@ -30,29 +32,25 @@ int longest_short_gap(const Route& route) {
     return gap_code(10'000 + 5 * (route.bytes / route.rounds));
 }
 
-/// The median gap before the rounds whose number is `phase` modulo `period`.
-int median_gap(const Route& route, std::int64_t period, std::int64_t phase) {
-    const auto kept = std::ssize(route.gaps);
-    std::vector<int> gaps;
-    for (std::int64_t round = std::max<std::int64_t>(route.rounds - kept, 1); round < route.rounds;
-         ++round) {
-        if (round % period == phase) {
-            gaps.push_back(route.gaps[round % kept]);
-        }
-    }
-    const auto middle = gaps.begin() + (std::ssize(gaps) - 1) / 2;
-    std::nth_element(gaps.begin(), middle, gaps.end());
-    return *middle;
-}
-
+/// Whether the median gap before one of every `period` rounds is long, and the others short.
 bool has_period(const Route& route, std::int64_t period) {
-    std::vector<int> gaps;
+    constexpr std::int64_t kept = std::tuple_size_v<decltype(route.gaps)>;
+    const std::int64_t first = std::max<std::int64_t>(route.rounds - kept, 1);
+    int longest = 0;
+    int second = 0;
     for (std::int64_t phase = 0; phase < period; ++phase) {
-        gaps.push_back(median_gap(route, period, phase));
+        std::array<int, kept> gaps{};
+        std::ptrdiff_t count = 0;
+        for (std::int64_t round = first + phase; round < route.rounds; round += period) {
+            gaps[count++] = route.gaps[round % kept];
+        }
+        auto* const median = gaps.data() + (count - 1) / 2;
+        std::nth_element(gaps.data(), median, gaps.data() + count);
+        second = std::max(second, std::min(longest, *median));
+        longest = std::max(longest, *median);
     }
-    std::sort(gaps.rbegin(), gaps.rend());
-    return gaps[0] >= least_long_gap && gaps[0] >= gaps[1] + long_gap_lead &&
-           gaps[1] <= longest_short_gap(route);
+    return longest >= least_long_gap && longest >= second + long_gap_lead &&
+           second <= longest_short_gap(route);
 }
 
 /// Counts that differ by less than this are alike: set-up and a window's edges add a few. Partners
@@ -106,39 +104,33 @@ std::int64_t Route::exchanges() const {
     return rounds;
 }
 
-void Routes::add_call(const Record& head, std::int64_t end_ns, std::int64_t inside_ns) {
-    outside_ns_ += head.start - left_mpi_ns_;
-    left_mpi_ns_ = head.is(flags::folded) ? head.start + inside_ns : end_ns;
+inline Route& Routes::route_of(std::uint32_t site, std::int32_t partner) {
+    const std::uint64_t key = pair_key(site, partner);
+    if (const auto place = index_.find(key); place != index_.end()) [[likely]] {
+        return routes_[place->second];
+    }
+    index_.emplace(key, routes_.size());
+    return routes_.emplace_back(Route{site, partner});
 }
 
-void Routes::add_send(const Record& send, std::int32_t partner, std::int64_t time_ns,
-                      std::size_t capacity) {
-    if (routes_.size() > capacity) {
+void Routes::add_send(const index::Operation& send, std::int32_t partner, std::int64_t outside_ns) {
+    if (routes_.size() > most_routes) [[unlikely]] {
         drop_rare_routes();
     }
     Route& route = route_of(send.site, partner);
     if (route.rounds == 0) {
         route.call = send.call;
-        route.first_ns = time_ns;
+        route.first_ns = send.posting.start;
     }
     if (route.rounds == 0 || route.completions != completions_) {
         const auto place = static_cast<std::size_t>(route.rounds++) % route.gaps.size();
-        route.gaps[place] = gap_code(outside_ns_ - route.outside_ns);
-        route.outside_ns = outside_ns_;
+        route.gaps[place] = gap_code(outside_ns - route.outside_ns);
+        route.outside_ns = outside_ns;
         route.completions = completions_;
     }
     ++route.messages;
     route.bytes += std::max<std::int64_t>(send.sent_bytes, 0);
-    route.last_ns = time_ns;
-}
-
-Route& Routes::route_of(std::uint32_t site, std::int32_t partner) {
-    const std::uint64_t key = pair_key(site, partner);
-    const auto [place, is_new] = index_.try_emplace(key, routes_.size());
-    if (is_new) {
-        routes_.push_back({site, partner});
-    }
-    return routes_[place->second];
+    route.last_ns = send.posting.start;
 }
 
 void Routes::drop_rare_routes() {

@@ -5,10 +5,10 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
+#include <tuple>
 #include <vector>
 
-#include "core/model/record.hpp"
+#include "core/index/open_state.hpp"
 #include "core/support/hash.hpp"
 
 namespace mpitap::traffic {
@@ -42,16 +42,15 @@ struct RegularSite {
     std::vector<std::int32_t> partners;
     std::int64_t messages = 0;
     std::int64_t bytes = 0;
+
+    auto fields() { return std::tie(marker, exchanges, partners, messages, bytes); }
 };
 
 class Routes {
 public:
-    /// A call of the thread. `inside_ns` is 0 except for a run of polls.
-    void add_call(const Record& head, std::int64_t end_ns, std::int64_t inside_ns);
     void add_completion() { ++completions_; }
-    /// After add_call(). With more than `capacity` routes, the rarer half is let go.
-    void add_send(const Record& send, std::int32_t partner, std::int64_t time_ns,
-                  std::size_t capacity);
+    /// `outside_ns` is the thread's time outside MPI so far.
+    void add_send(const index::Operation& send, std::int32_t partner, std::int64_t outside_ns);
 
     [[nodiscard]] std::vector<RegularSite> regular_sites() const;
 
@@ -61,8 +60,6 @@ private:
 
     std::vector<Route> routes_;
     tsl::robin_map<std::uint64_t, std::uint32_t, IntegerHash> index_;
-    std::int64_t outside_ns_ = 0;
-    std::int64_t left_mpi_ns_ = 0;
     std::uint32_t completions_ = 0;
 };
 

@@ -1,8 +1,7 @@
 #include "core/analysis/traffic/steps.hpp"
 
 #include <algorithm>
-
-#include "core/timeline/duration.hpp"
+#include <map>
 
 namespace mpitap::traffic {
 namespace {
@@ -10,172 +9,245 @@ namespace {
 /// A barrier that is made only once is enough, and so are two other such collectives.
 constexpr int signs_for_setup = 2;
 
-ReductionSite& site_of(const matching::Operation& operation, std::vector<ReductionSite>& sites) {
-    const auto place = std::find_if(sites.begin(), sites.end(), [&](const ReductionSite& site) {
-        return site.site == operation.site && site.call == operation.call;
-    });
-    return place != sites.end() ? *place
-                                : sites.emplace_back(ReductionSite{operation.site, operation.call});
-}
+/// Follows the thread of one rank's loop, and replaces the survey's times wherever it is shown.
+class LoopFollower {
+public:
+    LoopFollower(const Job& job, const timeline::Scope& scope, const Survey& survey,
+                 std::int32_t rank)
+        : window_(scope.window()),
+          sites_(survey.sites),
+          loop_(survey.ranks[rank].loop),
+          surveyed_(job, scope),
+          exact_(job, scope, survey.sites, loop_.middle_ns()),
+          result_{survey.ranks[rank].of_loop_thread, rank, loop_.steps} {}
+
+    /// Whether the loop may begin or end there, or has ended.
+    [[nodiscard]] bool needs(Window slice) const {
+        return !is_past_first_step() || slice.to_ns > loop_.last_ns;
+    }
+
+    void begin(const timeline::RankTimeline& rank) {
+        surveyed_.forget_requests();
+        exact_.forget_requests();
+        rank.each_request([&](const timeline::Operation& op) { count(op, 1); });
+    }
+
+    void count(const timeline::Operation& op, std::int64_t change) {
+        if (op.posting.thread == loop_.thread) {
+            surveyed_.count(op, change);
+            exact_.count(op, change);
+        }
+    }
+
+    void feed(const timeline::Step& step) {
+        if (step.divides_time && step.call.thread == loop_.thread) {
+            surveyed_.add_outside(step.before);
+            exact_.add_outside(step.before);
+            if (step.selected && info(step.call.call).is_mpi()) {
+                follow(step);
+                surveyed_.add_call(step);
+                exact_.add_call(step);
+            }
+        }
+        if (step.call.start <= window_.to_ns) {
+            for (const timeline::Operation* op : step.posted) {
+                count(*op, 1);
+            }
+            for (const timeline::Operation* op : step.completed) {
+                count(*op, -1);
+            }
+        }
+    }
+
+    void end(const timeline::RankTimeline& rank, std::span<const index::NextCall> next_calls) {
+        for (const index::NextCall& next : next_calls) {
+            if (next.thread == loop_.thread && rank.slice().to_ns > window_.to_ns) {
+                surveyed_.add_rest(rank, next);
+                exact_.add_rest(rank, next);
+            }
+        }
+    }
+
+    RankSteps finish() {
+        leave_loop();
+        result_.add(surveyed_.times, -1);
+        return std::move(result_);
+    }
+
+private:
+    enum class Phase : std::uint8_t { before_loop, in_loop, after_loop };
+
+    [[nodiscard]] bool is_past_first_step() const { return marker_sends_ > loop_.sends_per_step; }
+
+    void leave_loop() {
+        if (std::exchange(phase_, Phase::after_loop) == Phase::in_loop) {
+            result_.add(exact_.times);
+        }
+    }
+
+    /// The loop runs from the first exchange after the set-up to the first call that is new.
+    void follow(const timeline::Step& step) {
+        const CallInfo& call = info(step.call.call);
+        const Span& called = sites_[step.call.site].called;
+        if (step.call.start > loop_.last_ns &&
+            (called.first_ns > loop_.middle_ns() || call.kind == Kind::finalize)) {
+            leave_loop();
+        }
+        if (phase_ == Phase::after_loop || is_past_first_step()) {
+            return;
+        }
+        if (call.is_collective() && called.last_ns < loop_.middle_ns()) {
+            const int sign = call.kind == Kind::barrier ? signs_for_setup : 1;
+            signs_of_setup_ += marker_sends_ > 0 ? sign : 0;
+            const bool first_was_setup = signs_of_setup_ >= signs_for_setup;
+            if (marker_sends_ == 0 || first_was_setup) {
+                result_.steps = loop_.steps - (first_was_setup ? 1 : 0);
+                phase_ = Phase::before_loop;
+            }
+        }
+        for (const timeline::Operation* op : step.posted) {
+            const bool to_partner = op->side == timeline::Side::send
+                                        ? op->peer == loop_.partner
+                                        : op->side == timeline::Side::collective;
+            marker_sends_ += op->site == loop_.site && to_partner ? 1 : 0;
+            if (phase_ == Phase::before_loop && exact_.is_exchange(*op)) {
+                phase_ = Phase::in_loop;
+                exact_.times = {};
+            }
+        }
+    }
+
+    Window window_;
+    std::span<const SiteUse> sites_;
+    Loop loop_;
+    StepClock surveyed_;
+    StepClock exact_;  // from the loop's start
+    Phase phase_ = Phase::before_loop;
+    std::int64_t marker_sends_ = 0;
+    int signs_of_setup_ = 0;
+    RankSteps result_;
+};
+
+/// The loops of one group's selected ranks.
+class GroupFollower final : public timeline::Listener {
+public:
+    GroupFollower(const index::Trace& trace, const timeline::Scope& scope, const Survey& survey,
+                  const RankGroup& group)
+        : trace_(trace), scope_(scope), survey_(survey), group_(group) {
+        for (std::int32_t rank = group.first; rank < group.end; ++rank) {
+            const Loop& loop = survey.ranks[rank].loop;
+            if (loop.steps > 0 && scope.has_rank(rank)) {
+                loops_.try_emplace(rank, trace.job(), scope, survey, rank);
+                middles_.merge({loop.middle_ns(), loop.middle_ns()});
+            }
+        }
+    }
+
+    std::vector<RankSteps> read() {
+        const index::Outline& outline = trace_.outline();
+        const std::vector<bool> doubtful = doubtful_slices();
+        timeline::SliceReader reader(trace_, scope_, {this});
+        for (const std::uint32_t chunk : group_.chunks) {
+            const std::uint32_t number = outline.chunks[chunk].slice;
+            const Window slice = outline.slice(number);
+            if (slice.from_ns <= scope_.window().to_ns &&
+                std::any_of(loops_.begin(), loops_.end(), [&](const auto& entry) {
+                    return doubtful[number] || entry.second.needs(slice);
+                })) {
+                reader.read({number, {chunk}});
+            }
+        }
+        std::vector<RankSteps> results;
+        for (auto& [rank, loop] : loops_) {
+            results.push_back(loop.finish());
+        }
+        return results;
+    }
+
+    void begin_rank(const timeline::RankTimeline& rank) override {
+        const auto found = loops_.find(rank.rank());
+        loop_ = found != loops_.end() ? &found->second : nullptr;
+        if (loop_ != nullptr) {
+            loop_->begin(rank);
+        }
+    }
+    void on_step(const timeline::Step& step) override {
+        if (loop_ != nullptr) {
+            loop_->feed(step);
+        }
+    }
+    void on_unfinished(const timeline::Operation& request) override {
+        if (loop_ != nullptr) {
+            loop_->count(request, -1);
+        }
+    }
+    void end_rank(const timeline::RankTimeline& rank,
+                  std::span<const index::NextCall> next_calls) override {
+        if (loop_ != nullptr) {
+            loop_->end(rank, next_calls);
+        }
+    }
+
+private:
+    /// Those in which something is under way that the survey wrongly took for an exchange.
+    [[nodiscard]] std::vector<bool> doubtful_slices() const {
+        const index::Outline& outline = trace_.outline();
+        std::vector<bool> doubtful(outline.slices.size());
+        for (const auto& [called, under_way] : survey_.sites) {
+            if (under_way.first_ns <= under_way.last_ns &&
+                !(called.has(middles_.first_ns) && called.has(middles_.last_ns))) {
+                const std::size_t first = outline.slice_at(under_way.first_ns);
+                std::fill_n(doubtful.begin() + static_cast<std::ptrdiff_t>(first),
+                            outline.slice_at(under_way.last_ns) - first + 1, true);
+            }
+        }
+        return doubtful;
+    }
+
+    const index::Trace& trace_;
+    const timeline::Scope& scope_;
+    const Survey& survey_;
+    const RankGroup& group_;
+    std::map<std::int32_t, LoopFollower> loops_;
+    Span middles_;
+    LoopFollower* loop_ = nullptr;  // of the rank at hand
+};
 
 }  // namespace
 
-StepSplitter::StepSplitter(const Job& job, const Selection& selection, const Pattern& pattern)
-    : job_(job), window_(selection.window), sites_(pattern.sites), ranks_(job.ranks.size()) {
-    if (selection.region) {
-        region_.emplace(job, *selection.region);
-    }
-    std::int32_t without_loop = 0;
-    for (std::int32_t number = 0; number < std::ssize(ranks_); ++number) {
-        const RankInfo& life = job.ranks[number];
-        Rank& rank = ranks_[number];
-        rank.loop = pattern.loops[number];
-        rank.middle_ns = rank.loop.first_ns + (rank.loop.last_ns - rank.loop.first_ns) / 2;
-        rank.result.rank = number;
-        rank.result.steps = rank.loop.steps;
-        if (life.present && life.selected) {
-            without_loop += rank.loop.steps == 0 ? 1 : 0;
-            const Phase first = rank.loop.steps > 0 ? Phase::before_loop : Phase::in_loop;
-            rank.phase = selection.has_rank(number) ? first : Phase::ignored;
+std::vector<RankSteps> steps_of(const index::Trace& trace, const timeline::Scope& scope,
+                                const Survey& survey, const Pattern& pattern) {
+    const std::vector<RankInfo>& lives = trace.job().ranks;
+    const bool has_loops = !pattern.exchanges.empty();
+    std::vector<RankSteps> ranks;
+    auto global_size = static_cast<std::int32_t>(lives.size());
+    for (std::int32_t rank = 0; rank < std::ssize(lives); ++rank) {
+        ranks.push_back({survey.ranks[rank].of_all_threads, rank, 0});
+        for (ReductionSite& site : ranks.back().reductions) {
+            site.time_ns += site.shared_ns;
         }
+        const bool is_recorded = lives[rank].present && lives[rank].selected;
+        global_size -= has_loops && is_recorded && survey.ranks[rank].loop.steps == 0 ? 1 : 0;
     }
-    global_size_ = std::ssize(ranks_) - (pattern.exchanges.empty() ? 0 : without_loop);
-}
-
-/// Calls of set-up and of the end are not made on both sides of the loop's middle.
-bool StepSplitter::is_exchange(const Rank& rank, const matching::Operation& operation) const {
-    const CallInfo& call = info(operation.call);
-    const SiteUse& use = sites_[operation.site];
-    return (call.is_point_to_point() || call.is_neighborhood()) && use.first_ns <= rank.middle_ns &&
-           use.last_ns >= rank.middle_ns;
-}
-
-bool StepSplitter::is_global_reduction(const matching::Operation& operation) const {
-    const Kind kind = info(operation.call).kind;
-    return (kind == Kind::all_reduce || kind == Kind::reduce || kind == Kind::reduce_scatter) &&
-           operation.comm != no_comm && job_.comms[operation.comm].members.size() >= global_size_;
-}
-
-void StepSplitter::feed(const matching::Step& step) {
-    const Event& event = step.event;
-    const Record& head = *event.head;
-    Rank& rank = ranks_[event.rank];
-    const bool pauses = head.call == Call::pause || head.call == Call::resume;
-    if (rank.phase == Phase::ignored || rank.phase == Phase::after_loop || head.is(flags::nested) ||
-        (rank.loop.steps > 0 && event.thread != rank.loop.thread && !pauses)) {
-        return;
+    if (has_loops) {
+        deal_groups(
+            trace, "", survey.groups,
+            [&](const RankGroup& group) {
+                return GroupFollower(trace, scope, survey, group).read();
+            },
+            [&](const RankGroup& /*group*/, const std::vector<RankSteps>& loops) {
+                for (const RankSteps& loop : loops) {
+                    ranks[loop.rank] = loop;
+                }
+            });
     }
-    add_outside(rank, event);
-    if (pauses) {
-        rank.paused = head.call == Call::pause;
-        rank.open_requests = 0;
-        return;
+    std::erase_if(ranks, [&](const RankSteps& one) {
+        return !lives[one.rank].present || !lives[one.rank].selected || !scope.has_rank(one.rank);
+    });
+    for (RankSteps& one : ranks) {
+        one.keep_reductions_over(global_size);
     }
-    const std::int64_t time_ns = timeline::cost_of(head, job_, window_).time_ns;
-    const std::int64_t start = std::max(timeline::clipped(head.start, window_), rank.left_mpi_ns);
-    rank.left_mpi_ns = start + time_ns;  // as if the polls of a run came first
-    if (!info(head.call).is_mpi()) {
-        return;
-    }
-    if (step.selected && rank.loop.steps > 0) {
-        follow_loop(rank, step);
-    }
-    if (step.selected && rank.phase == Phase::in_loop) {
-        add_call(rank, step, time_ns);
-    }
-    const auto exchanges_in = [&](matching::Operations operations) {
-        return std::count_if(
-            operations.begin(), operations.end(),
-            [&](const matching::Operation* operation) { return is_exchange(rank, *operation); });
-    };
-    rank.open_requests = std::max<std::int64_t>(
-        rank.open_requests + exchanges_in(step.posted) - exchanges_in(step.completed), 0);
-}
-
-void StepSplitter::add_outside(Rank& rank, const Event& event) {
-    const bool in_region = !region_ || region_->is_inside(event.rank, rank.loop.thread);
-    if (region_) {
-        region_->feed(event);
-    }
-    const std::int64_t now = std::max(timeline::clipped(event->start, window_), rank.left_mpi_ns);
-    if (rank.phase == Phase::in_loop && in_region && !rank.paused) {
-        const auto part = rank.open_requests > 0 ? step_part::compute : step_part::remainder;
-        rank.result.parts_ns[part] += now - rank.left_mpi_ns;
-    }
-    rank.left_mpi_ns = now;
-}
-
-/// The loop runs from the first exchange after the set-up to the first call that is new.
-void StepSplitter::follow_loop(Rank& rank, const matching::Step& step) const {
-    const Record& head = *step.event.head;
-    const CallInfo& call = info(head.call);
-    const Loop& loop = rank.loop;
-    const SiteUse& use = sites_[head.site];
-    if (head.start > loop.last_ns &&
-        (use.first_ns > rank.middle_ns || call.kind == Kind::finalize)) {
-        rank.phase = Phase::after_loop;
-        return;
-    }
-    const bool past_first_step = rank.marker_sends > loop.sends_per_step;
-    if (past_first_step) {
-        return;
-    }
-    if (call.is_collective() && use.last_ns < rank.middle_ns) {
-        const int sign = call.kind == Kind::barrier ? signs_for_setup : 1;
-        rank.signs_of_setup += rank.marker_sends > 0 ? sign : 0;
-        const bool first_was_setup = rank.signs_of_setup >= signs_for_setup;
-        if (rank.marker_sends == 0 || first_was_setup) {
-            rank.result = {rank.result.rank, loop.steps - (first_was_setup ? 1 : 0), {}, {}};
-            rank.phase = Phase::before_loop;
-        }
-    }
-    for (const matching::Operation* operation : step.posted) {
-        const bool to_partner = operation->side == matching::Side::send
-                                    ? operation->peer == loop.partner
-                                    : operation->side == matching::Side::collective;
-        rank.marker_sends += operation->site == loop.site && to_partner ? 1 : 0;
-        rank.phase = is_exchange(rank, *operation) ? Phase::in_loop : rank.phase;
-    }
-}
-
-void StepSplitter::add_call(Rank& rank, const matching::Step& step, std::int64_t time_ns) const {
-    step_part::Part part = step_part::other_mpi;
-    const matching::Operation* reduction = nullptr;
-    // A call that both posts and completes is blocking, so it waits.
-    for (const matching::Operations operations : {step.posted, step.polled, step.completed}) {
-        for (const matching::Operation* operation : operations) {
-            if (is_exchange(rank, *operation)) {
-                const bool only_posts = step.polled.empty() && step.completed.empty();
-                part = only_posts ? step_part::update : step_part::wait;
-            } else if (is_global_reduction(*operation)) {
-                reduction = operation;
-            }
-        }
-    }
-    if (reduction != nullptr) {
-        for (const matching::Operation* operation : step.posted) {
-            if (is_global_reduction(*operation)) {
-                ReductionSite& site = site_of(*operation, rank.result.reductions);
-                ++site.calls;
-                site.bytes += std::max<std::int64_t>(operation->bytes, 0);
-            }
-        }
-        if (part == step_part::other_mpi) {
-            part = step_part::reductions;
-            site_of(*reduction, rank.result.reductions).time_ns += time_ns;
-        }
-    }
-    rank.result.parts_ns[part] += time_ns;
-}
-
-std::vector<RankSteps> StepSplitter::ranks() const {
-    std::vector<RankSteps> results;
-    for (const Rank& rank : ranks_) {
-        if (rank.phase != Phase::ignored) {
-            results.push_back(rank.result);
-        }
-    }
-    return results;
+    return ranks;
 }
 
 }  // namespace mpitap::traffic

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
+#include "core/analysis/traffic/topology.hpp"
 #include "core/support/sorting.hpp"
 #include "core/support/units.hpp"
 #include "core/tables/columns.hpp"
@@ -90,21 +92,20 @@ std::pair<std::string, std::string> describe(const Pattern& pattern) {
                                                      : "with partners that form no grid")};
 }
 
-std::int64_t not_matched(const matching::MatchCounts::Tally& tally) {
-    return static_cast<std::int64_t>(tally.unmatched + tally.unrecorded + tally.ambiguous +
-                                     tally.overflow);
+std::int64_t not_matched(const analysis::MatchCounts::ByReason& counts) {
+    return std::accumulate(counts.begin(), counts.end(), std::int64_t{0});
 }
 
-std::string describe(const Messages& messages, const matching::MatchCounts& counts) {
+std::string describe(const Messages& messages, const analysis::MatchCounts& counts) {
     const Volume total = messages.total();
     const std::int64_t sends = not_matched(counts.sends);
     const std::int64_t receives = not_matched(counts.receives);
-    if (total.messages + receives == 0 && counts.receives.matched == 0) {
+    if (total.messages + messages.receives() == 0) {
         return "no point-to-point message was recorded here";
     }
     return fmt::format("{} with {}, over {} of ranks; {}", readable_count(total.messages),
                        readable_bytes(static_cast<double>(total.bytes)),
-                       counted(static_cast<std::int64_t>(messages.pair_count()), "ordered pair"),
+                       counted(messages.pair_count(), "ordered pair"),
                        sends + receives == 0
                            ? "all matched"
                            : fmt::format("{} and {} not matched", counted(sends, "send"),
@@ -130,7 +131,7 @@ Cell describe_steps(const Steps& steps) {
 }
 
 Table overview_table(const Pattern& pattern, const Steps& steps, const Messages& messages,
-                     const matching::MatchCounts& counts) {
+                     const analysis::MatchCounts& counts) {
     const auto [name, description] = describe(pattern);
     Fields fields;
     fields.plain("about_messages", "Messages", describe(messages, counts));
@@ -197,8 +198,11 @@ Table reductions_table(const Job& job, const Steps& steps) {
     for (const RankSteps& rank : steps.ranks) {
         for (const ReductionSite& site : rank.reductions) {
             ReductionSite& sum = by_site[{job.sites[site.site].location, site.call}];
-            sum = {site.site, site.call, sum.calls + site.calls, sum.bytes + site.bytes,
-                   sum.time_ns + site.time_ns};
+            sum.site = site.site;
+            sum.call = site.call;
+            sum.calls += site.calls;
+            sum.bytes += site.bytes;
+            sum.time_ns += site.time_ns;
         }
     }
     std::vector<ReductionSite> sites = values_of(by_site);
@@ -222,31 +226,40 @@ Table reductions_table(const Job& job, const Steps& steps) {
 
 }  // namespace
 
-Traffic::Traffic(const Trace& trace, const Selection& selection)
-    : job_(trace.job()),
-      pattern_(find_pattern(trace, selection)),
-      steps_(job_, selection, pattern_),
-      messages_(job_) {}
+Traffic::Traffic(const index::Trace& trace, const timeline::Scope& scope) : job_(trace.job()) {
+    Survey survey = survey_of(trace, scope);
+    without_neighbours_ = name_neighbours(trace, scope, survey.ranks);
+    pattern_ = find_pattern(job_, survey.ranks);
+    steps_ = steps_of(trace, scope, survey, pattern_);
+    messages_ = std::move(survey.messages);
+    counts_ = survey.counts;
+}
 
 Result Traffic::result() const {
-    const Steps steps(steps_.ranks());
+    const Steps steps(steps_);
     Result result{
         {overview_table(pattern_, steps, messages_, counts_), exchanges_table(job_, pattern_),
          steps_table(steps), reductions_table(job_, steps)},
         counts_.notices()};
     result.tables.push_back(messages_.matrix_table());  // too large to copy
     result.tables.insert(result.tables.end(), {messages_.sizes_table(), messages_.fit_table(),
-                                               messages_.unmatched_table()});
+                                               messages_.unmatched_table(job_)});
     for (std::string& notice : messages_.notices()) {
         result.notices.push_back(std::move(notice));
+    }
+    if (without_neighbours_ > 0) {
+        result.notices.push_back(fmt::format(
+            "The creation of a topology was not found on {}, so the pattern lacks its neighbours; "
+            "an earlier --from may show them.",
+            counted(without_neighbours_, "rank")));
     }
     return result;
 }
 
-Result traffic_of(const Trace& trace, const Selection& selection) {
-    Traffic traffic(trace, selection);
-    analysis::analyse(trace, selection, traffic);
-    return traffic.result();
+Result traffic_of(const index::Trace& trace, const Selection& selection) {
+    const timeline::Scope scope(trace, selection);
+    const Traffic traffic(trace, scope);
+    return trace.workers().leads() ? traffic.result() : Result();
 }
 
 }  // namespace mpitap::traffic

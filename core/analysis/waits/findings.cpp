@@ -5,7 +5,6 @@
 
 #include <cmath>
 #include <map>
-#include <tuple>
 
 #include "core/analysis/waits/report.hpp"
 #include "core/support/units.hpp"
@@ -27,41 +26,33 @@ struct Delay {
     std::map<std::int32_t, double> squares;         // likewise
     std::map<std::int32_t, std::int64_t> caused;
     std::map<WaitPlace, std::int64_t> places;
-    std::map<CodeId, std::int64_t> codes;
+    std::map<Code, std::int64_t> codes;
     std::int64_t passed_on_ns = 0;
     std::int64_t on_path_ns = 0;
 };
 
-/// Waiting for a rank that is moving data is the cost of communication, and no fault of its own.
-bool can_be_fixed(const Code& code) {
-    return code.activity == Activity::computing || code.activity == Activity::beginning ||
-           (code.activity == Activity::in_call && info(code.from_call).is_file_access());
-}
-
-/// The body of a loop follows one call in the first round and another in the rest.
-auto destination_of(const Code& code) {
-    return code.activity == Activity::in_call
-               ? std::tuple(code.activity, code.from_site, code.from_call, code.region)
-               : std::tuple(code.activity, code.to_site, code.to_call, code.region);
-}
-
-auto delays_of(const Outcome& outcome) {
-    std::map<decltype(destination_of({})), Delay> delays;
-    for (const auto& [key, total] : outcome.entries) {
-        if (can_be_fixed(outcome.codes[key.origin.code])) {
-            Delay& delay = delays[destination_of(outcome.codes[key.origin.code])];
-            delay.codes[key.origin.code] += total.time_ns;
-            delay.total.add(total);
-            delay.suffered[key.rank] += total.time_ns;
-            delay.squares[key.rank] += total.squares;
-            delay.caused[key.origin.rank] += total.time_ns;
-            delay.places[key.place] += total.time_ns;
-            delay.passed_on_ns += key.origin.rank != key.cause.rank ? total.time_ns : 0;
+/// By destination.
+std::map<Code, Delay> delays_of(const Outcome& outcome) {
+    std::map<Code, Delay> delays;
+    for (const auto& [key, total] : outcome.margins.delays) {
+        Delay& delay = delays[key.origin.destination()];
+        delay.total.merge(total);
+        delay.codes[key.origin] += total.time_ns;
+        delay.places[key.place] += total.time_ns;
+        delay.passed_on_ns += key.is_passed_on ? total.time_ns : 0;
+    }
+    for (const auto& [key, total] : outcome.margins.suffered) {
+        Delay& delay = delays[key.code];
+        delay.suffered[key.rank] = total.time_ns;
+        delay.squares[key.rank] = static_cast<double>(total.squares);
+    }
+    for (const auto& [origin, count] : outcome.margins.origins) {
+        if (origin.code.can_be_fixed()) {
+            delays[origin.code.destination()].caused[origin.rank] += count.time_ns;
         }
     }
     for (const auto& [culprit, time_ns] : outcome.path.times()) {
-        if (const auto delay = delays.find(destination_of(outcome.codes[culprit.code]));
-            delay != delays.end()) {
+        if (const auto delay = delays.find(culprit.code.destination()); delay != delays.end()) {
             delay->second.on_path_ns += time_ns;
         }
     }
@@ -94,12 +85,12 @@ std::string advice_for(timeline::WaitKind kind, const Code& code) {
     }
 }
 
-std::string activity_in(const Outcome& outcome, CodeId code, const Delay& delay) {
+std::string activity_in(const Outcome& outcome, const Code& code, const Delay& delay) {
     const bool has_others = delay.codes.at(code) < delay.total.time_ns / 10 * 9;
-    return (has_others ? "mostly " : "") + outcome.codes.phrase(code);
+    return (has_others ? "mostly " : "") + phrase_of(code, outcome.trace);
 }
 
-std::string one_sided(const Outcome& outcome, CodeId code, const Delay& delay) {
+std::string one_sided(const Outcome& outcome, const Code& code, const Delay& delay) {
     const WaitPlace place = largest_of(delay.places).first;
     const RankList waiters = foremost(delay.suffered);
     const RankList culprits = foremost(delay.caused);
@@ -107,24 +98,24 @@ std::string one_sided(const Outcome& outcome, CodeId code, const Delay& delay) {
         "{} {} {} in {}{} while {} {} {}. {}{}", describe_ranks(waiters),
         waiters.size() == 1 ? "waits" : "wait up to",
         readable_duration(static_cast<double>(largest_of(delay.suffered).second)),
-        call_at(outcome.job, place.call, place.site),
+        call_at(outcome.trace.job(), place.call, place.site),
         delay.places.at(place) < delay.total.time_ns / 10 * 9 ? " and elsewhere" : "",
         describe_ranks(culprits), culprits.size() == 1 ? "is" : "are",
         activity_in(outcome, code, delay),
         delay.passed_on_ns >= delay.total.time_ns / 4 ? "The delay is passed from rank to rank. "
                                                       : "",
-        advice_for(place.kind, outcome.codes[code]));
+        advice_for(place.kind, code));
     sentence.front() = sentence.front() == 'r' ? 'R' : sentence.front();
     return sentence;
 }
 
-std::string taking_turns(const Outcome& outcome, CodeId code, const Delay& delay) {
+std::string taking_turns(const Outcome& outcome, const Code& code, const Delay& delay) {
     const WaitPlace place = largest_of(delay.places).first;
     return fmt::format(
         "Ranks take turns: each waits up to {} in {} while another is {}. Let them do that work "
         "at the same time, or even it out within each step.",
         readable_duration(static_cast<double>(largest_of(delay.suffered).second)),
-        call_at(outcome.job, place.call, place.site), activity_in(outcome, code, delay));
+        call_at(outcome.trace.job(), place.call, place.site), activity_in(outcome, code, delay));
 }
 
 std::optional<Finding> judge(const Outcome& outcome, const Delay& delay, std::int64_t elapsed_ns) {
@@ -147,11 +138,11 @@ std::optional<Finding> judge(const Outcome& outcome, const Delay& delay, std::in
         return std::nullopt;
     }
     const WaitPlace place = largest_of(delay.places).first;
-    const CodeId code = largest_of(delay.codes).first;
+    const Code code = largest_of(delay.codes).first;
     return Finding{.kind = std::string(name_of(place.kind)),
                    .sentence = is_one_sided ? one_sided(outcome, code, delay)
                                             : taking_turns(outcome, code, delay),
-                   .site = outcome.job.sites[place.site].location,
+                   .site = outcome.trace.job().sites[place.site].location,
                    .saving_ns = saving_ns,
                    .command = "waits",
                    .rank = is_one_sided ? std::optional(culprit) : std::nullopt,

@@ -2,67 +2,81 @@
 
 #include <algorithm>
 
+#include "core/support/sums.hpp"
+
 namespace mpitap::waits {
-namespace {
 
-/// In a wide job any rank may come last to a collective, and the pairs grow as ranks squared.
-constexpr std::size_t most_with_cause = std::size_t{3} << 16U;
-constexpr std::size_t most_shown = std::size_t{1} << 16U;
-
-}  // namespace
-
-std::size_t WaitTotals::KeyHash::operator()(const WaitKey& key) const {
-    const std::uint64_t where = pair_key(key.place.site, key.rank);
-    return IntegerHash{}(IntegerHash{}(where) + static_cast<std::uint64_t>(key.place.kind) +
-                         CulpritHash{}(key.cause) + 3 * CulpritHash{}(key.origin));
-}
-
-void WaitTotals::add(const WaitKey& key, std::int64_t time_ns, std::int64_t moment_ns) {
-    const auto time = static_cast<double>(time_ns);
-    const WaitTotal one{time_ns, 1, time * time, time_ns, moment_ns};
-    const auto [entry, added] = totals_.try_emplace(key, one);
-    if (!added) {
-        entry.value().add(one);
-    } else if (++with_cause_ > most_with_cause) {
-        keep_largest(most_with_cause / 2);
+void Margins::add(const WaitKey& key, const WaitTotal& total) {
+    causes[{key.place, key.cause.rank}] += total.time_ns;
+    add_to(origins[key.origin], {total.time_ns, total.waits});
+    if (key.origin.code.can_be_fixed()) {
+        delays[{key.origin.code, key.place, key.origin.rank != key.cause.rank}].merge(total);
+        suffered[{key.rank, key.origin.code.destination()}].merge(total);
     }
 }
 
-/// The others lose their cause, and keep their time.
-void WaitTotals::keep_largest(std::size_t count) {
-    std::vector<std::int64_t> times;
-    for (const auto& [key, total] : totals_) {
-        if (key.cause.rank != absent) {
-            times.push_back(total.time_ns);
-        }
+[[gnu::noinline]] void WaitTotals::add_new(WaitKey key, WaitTotal total) {
+    if (key.length_class < least_class_) {
+        return lump(key, total);
     }
-    if (times.size() <= count) {
+    detailed_.emplace(key, total);
+    while (detailed_.size() > most_detailed) {
+        lump_below(least_class_ + 1);
+    }
+}
+
+void WaitTotals::lump(const WaitKey& key, const WaitTotal& total) {
+    add_to(lumped_[{key.place, key.rank}], {total.time_ns, total.waits});
+    margins_.add(key, total);
+}
+
+void WaitTotals::lump_below(std::uint32_t length_class) {
+    if (length_class <= least_class_) {
         return;
     }
-    std::nth_element(times.begin(), times.end() - std::int64_t(count) - 1, times.end());
-    const std::int64_t limit = times[times.size() - count - 1];
-    std::vector<WaitEntry> lumped;
-    for (auto entry = totals_.begin(); entry != totals_.end();) {
-        if (entry->first.cause.rank != absent && entry->second.time_ns <= limit) {
-            lumped.emplace_back(WaitKey{entry->first.place, entry->first.rank, {}, {}},
-                                entry->second);
-            entry = totals_.erase(entry);
+    least_class_ = length_class;
+    for (auto entry = detailed_.begin(); entry != detailed_.end();) {
+        if (entry->first.length_class < length_class) {
+            lump(entry->first, entry->second);
+            entry = detailed_.erase(entry);
         } else {
             ++entry;
         }
     }
-    for (const auto& [key, total] : lumped) {
-        totals_[key].add(total);
-    }
-    with_cause_ = times.size() - lumped.size();
 }
 
-std::vector<WaitEntry> WaitTotals::take() {
-    keep_largest(most_shown);
-    std::vector<WaitEntry> entries(totals_.begin(), totals_.end());
-    totals_ = {};
+void WaitTotals::merge(const WaitTotals& other) {
+    lump_below(other.least_class_);
+    detailed_.reserve(std::max(detailed_.size(), other.detailed_.size()));
+    for (const auto& [key, total] : other.detailed_) {
+        add(key, total);
+    }
+    add_to(lumped_, other.lumped_);
+    add_to(margins_, other.margins_);
+}
+
+std::vector<WaitEntry> WaitTotals::finish() {
+    std::vector<WaitEntry> entries;
+    entries.reserve(detailed_.size() + lumped_.size());
+    for (const auto& [key, total] : std::exchange(detailed_, {})) {
+        margins_.add(key, total);
+        entries.push_back({key, {total.time_ns, total.waits}});
+        entries.back().first.length_class = 0;
+    }
+    for (const auto& [where, count] : std::exchange(lumped_, {})) {
+        entries.push_back({{where.place, where.rank, {}, {}}, count});
+    }
     std::sort(entries.begin(), entries.end(),
               [](const WaitEntry& one, const WaitEntry& other) { return one.first < other.first; });
+    std::size_t kept = 0;
+    for (const WaitEntry& entry : entries) {
+        if (kept > 0 && entries[kept - 1].first == entry.first) {
+            add_to(entries[kept - 1].second, entry.second);
+        } else {
+            entries[kept++] = entry;
+        }
+    }
+    entries.resize(kept);
     return entries;
 }
 

@@ -1,49 +1,39 @@
 // Who waited for whom, and what is on the critical path. See docs/waits.md.
 #pragma once
 
-#include <cstdint>
-#include <future>
+#include <memory>
 #include <vector>
 
 #include "core/analysis/analysis.hpp"
-#include "core/analysis/waits/attribution.hpp"
+#include "core/analysis/waits/path.hpp"
 
 namespace mpitap::waits {
 
-class Waits : public analysis::Analysis {
+class Waits final : public analysis::Analysis {
 public:
-    Waits(const Job& job, const Selection& selection);
+    Waits(const index::Trace& trace, const timeline::Scope& scope);
+    ~Waits() override;
 
-    [[nodiscard]] unsigned wants() const override {
-        return matching::hears::steps | matching::hears::completions;
-    }
-    void on_step(const matching::Step& step) override;
-    void on_completion(matching::Operations operations) override;
-    void on_caught_up() override;
-    void finish(const matching::MatchCounts& counts) override;
+    [[nodiscard]] bool needs_all_ranks() const override { return true; }
+    [[nodiscard]] std::uint32_t slices_ahead() const override;
+    [[nodiscard]] std::unique_ptr<Analysis> clone() override;
+    void read_note(std::uint32_t slice, std::string_view note) override;
+    std::string take_sums() override;
+    void add_sums(std::string_view sums) override;
+    void finish(const analysis::MatchCounts& counts) override;
 
+    // After finish().
     [[nodiscard]] Result result() const override;
     [[nodiscard]] std::vector<Finding> findings() const;
-    /// The critical path in order of time, in a few thousand pieces at most. After finish().
-    [[nodiscard]] const std::vector<PathSegment>& critical_segments() const {
-        return path_.segments();
-    }
+    /// The critical path in order of time, in a few thousand pieces at most.
+    [[nodiscard]] const std::vector<PathSegment>& critical_segments() const { return segments_; }
 
 private:
-    [[nodiscard]] Notes::Charge charge_for(const matching::Operation& op) const;
-    void hand_over();
+    struct State;
+    class Clone;
 
-    const Job& job_;
-    Selection selection_;
-    Notes notes_;
-    // These belong to the other thread until `following_` is ready.
-    Attribution attribution_;
-    Notes handed_over_;
-    alignas(64) std::future<void> following_;
-    // After finish().
-    std::vector<WaitEntry> entries_;
-    Path path_{0};
-    matching::MatchCounts counts_;
+    std::unique_ptr<State> state_;
+    std::vector<PathSegment> segments_;
 };
 
 }  // namespace mpitap::waits

@@ -34,10 +34,12 @@ int run_dump(const Arguments& arguments) {
     if (arguments.has("--call")) {
         request.calls = parse_calls(arguments.values("--call"));
     }
-    const Input input = open_input(arguments, "TRACE", Use::glance);
-    request.selection = input.selection;
-    render::dump(*input.trace, request, render::print);
-    input.print_notices();
+    work_alone(arguments, [&] {
+        const Input input = open_input(arguments);
+        request.selection = input.selection;
+        render::dump(*input.trace, request, render::print);
+        input.print_notices();
+    });
     return exit_status::done;
 }
 
@@ -49,7 +51,7 @@ Command dump_command() {
                     {"--format", "text|csv|jsonl", "jsonl is one JSON object for each call"},
                     {"--call", "NAMES", "Only these calls, such as MPI_Send,recv",
                      Occurs::any_number}} +
-                selection_options(),
+                selection_options() + Options{jobs_option()},
             run_dump};
 }
 

@@ -88,11 +88,13 @@ exports::Notices export_folder([[maybe_unused]] const Format& format,
 int run_export(const Arguments& arguments) {
     const Format& format = **arguments.parsed("--format", find_exporter);
     Destination destination(arguments, format.kind);
-    const Input input = open_input(arguments);
-    const exports::Notices notices =
-        (format.write == nullptr ? export_folder : export_file)(format, input, destination);
-    input.print_notices();
-    std::for_each(notices.begin(), notices.end(), render::notice);
+    work_alone(arguments, [&] {
+        const Input input = open_input(arguments);
+        const exports::Notices notices =
+            (format.write == nullptr ? export_folder : export_file)(format, input, destination);
+        input.print_notices();
+        std::for_each(notices.begin(), notices.end(), render::notice);
+    });
     return exit_status::done;
 }
 
@@ -103,7 +105,7 @@ Command export_command() {
             Options{trace_argument(),
                     {"--format", "perfetto|chrome|otf2|interpol", "Whose format", Occurs::once},
                     output_option("A file, or - for standard output; for otf2 a new folder")} +
-                selection_options(),
+                selection_options() + Options{jobs_option()},
             run_export};
 }
 

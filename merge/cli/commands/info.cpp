@@ -10,6 +10,8 @@
 #include "core/tables/job_state.hpp"
 #include "merge/cli/inspect.hpp"
 #include "merge/discover/wall_time.hpp"
+#include "merge/engine/open_trace.hpp"
+#include "merge/render/console.hpp"
 
 namespace mpitap::cli {
 namespace {
@@ -161,12 +163,14 @@ Table missing_table(const Job& job, bool all) {
 
 int run_info(const Arguments& arguments) {
     return show(arguments, [&] {
-        const Input input = open_input(arguments, "TRACE", Use::glance);
-        const Job& job = input.trace->job();
-        return Result{
-            {job_table(job), hosts_table(job, input.selection), ranks_table(job, input.selection),
-             missing_table(job, arguments.has("--all")), gaps_table(job, input.selection)},
-            {}};
+        const Selection selection = parse_selection(arguments);
+        std::vector<std::string> notices;
+        const Job job = engine::open_job(arguments.values("TRACE").front(), &notices);
+        std::for_each(notices.begin(), notices.end(), render::notice);
+        check_against(job, selection);
+        return Result{{job_table(job), hosts_table(job, selection), ranks_table(job, selection),
+                       missing_table(job, arguments.has("--all")), gaps_table(job, selection)},
+                      {}};
     });
 }
 

@@ -17,16 +17,19 @@ int print_samples(const Arguments& arguments) {
             ErrorKind::usage,
             "--samples prints one table, as csv; leave out --format, --table and --per-rank");
     }
-    const Input input = open_input(arguments);
-    std::size_t header_bytes = 0;  // to skip, once the header has been printed
-    const auto notices =
-        regions::region_samples(*input.trace, input.selection, [&](const Table& table) {
-            render::print(std::string_view(render::render_csv(table)).substr(header_bytes));
-            header_bytes = render::render_csv({table.key, table.title, table.columns}).size();
-        });
-    for (const std::vector<std::string>& sentences : {input.notices(), notices}) {
-        std::for_each(sentences.begin(), sentences.end(), render::notice);
-    }
+    const auto print = [](const Table& table) -> Sequel {
+        std::string text = render::render_csv(table);
+        if (!table.rows.empty()) {  // the header has been printed
+            text.erase(0, render::render_csv({table.key, table.title, table.columns}).size());
+        }
+        return [text = std::move(text)] { render::print(text); };
+    };
+    work_alone(arguments, [&] {
+        const Input input = open_input(arguments);
+        const auto notices = regions::region_samples(*input.trace, input.selection, print);
+        input.print_notices();
+        std::for_each(notices.begin(), notices.end(), render::notice);
+    });
     return exit_status::done;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "core/support/units.hpp"
 #include "merge/cli/destination.hpp"
@@ -18,17 +19,28 @@ constexpr engine::OutputKind report_page{"a report", ".html", [](std::string_vie
                                                         std::string_view::npos;
                                          }};
 
-int run_report(const Arguments& arguments) {
-    Destination file(arguments, report_page);
-    const Input input = open_input(arguments);
+void write_report(const Arguments& arguments, Workers& workers) {
+    std::optional<Destination> file;
+    if (workers.leads()) {
+        file.emplace(arguments, report_page);
+    }
+    const Input input = open_input(arguments, "TRACE", workers);
     const viewer::ReportRequest request{input.selection, repeated_input(arguments),
                                         repeated_input(arguments, {"--ranks", "--from", "--to"})};
-    const viewer::Report report = viewer::make_report(*input.trace, request);
-    file.write(report.html);
-    const std::string path = file.finish(input.trace->job());
-    std::for_each(report.notices.begin(), report.notices.end(), render::notice);
+    const std::optional<viewer::Report> report =
+        input.trace ? viewer::make_report(*input.trace, request) : std::nullopt;
+    if (!file || !report) {
+        return;
+    }
+    file->write(report->html);
+    const std::string path = file->finish(input.trace->job());
+    std::for_each(report->notices.begin(), report->notices.end(), render::notice);
     render::notice(
-        fmt::format("wrote {} ({}); any browser opens it", path, readable_bytes(file.size())));
+        fmt::format("wrote {} ({}); any browser opens it", path, readable_bytes(file->size())));
+}
+
+int run_report(const Arguments& arguments) {
+    share_work(arguments, [&](Workers& workers) { write_report(arguments, workers); });
     return exit_status::done;
 }
 
@@ -36,7 +48,9 @@ int run_report(const Arguments& arguments) {
 
 Command report_command() {
     return {"report", "All of it, with a timeline, as one HTML file",
-            Options{trace_argument(), output_option("The page")} + selection_options(), run_report,
+            Options{trace_argument(), output_option("The page")} + selection_options() +
+                sharing_options(),
+            run_report,
             "The page needs no server and no network. For a large trace its timeline is a summary, "
             "with every call around the findings; --from and --to give any other part in full."};
 }

@@ -15,7 +15,7 @@
 #include "merge/launch/launchers.hpp"
 #include "merge/launch/preload.hpp"
 #include "merge/render/console.hpp"
-#include "merge/workers/workers.hpp"
+#include "merge/workers/launched.hpp"
 
 namespace mpitap::cli {
 namespace {

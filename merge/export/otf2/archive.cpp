@@ -3,13 +3,12 @@
 #include <fmt/core.h>
 #include <otf2/OTF2_Pthread_Locks.h>
 #include <otf2/otf2.h>
-#include <tbb/info.h>
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 
+#include <atomic>
 #include <memory>
 
 #include "core/support/error.hpp"
+#include "core/support/pipeline.hpp"
 
 namespace mpitap::exports::otf2 {
 namespace {
@@ -251,11 +250,13 @@ void write_events(OTF2_Archive* archive, std::vector<Location>& locations, Spool
     check(OTF2_Pthread_Archive_SetLockingCallbacks(archive, nullptr));
     check(OTF2_Archive_OpenEvtFiles(archive));
     check(OTF2_Archive_OpenDefFiles(archive));
-    constexpr int most_writers = 2;  // each holds up to 128 MiB
-    tbb::task_arena(std::min(most_writers, tbb::info::default_concurrency())).execute([&] {
-        tbb::parallel_for(std::size_t{0}, locations.size(), [&](std::size_t id) {
+    constexpr std::size_t writers = 2;  // each holds up to 128 MiB
+    std::atomic<std::size_t> next = 0;
+    pipeline("", writers, [&](std::size_t /*writer*/) {
+        for (std::size_t id = next++; id < locations.size(); id = next++) {
             write_location(archive, id, locations[id], spool);
-        });
+        }
+        return Sequel();
     });
     check(OTF2_Archive_CloseDefFiles(archive));
     check(OTF2_Archive_CloseEvtFiles(archive));

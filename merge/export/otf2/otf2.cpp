@@ -2,8 +2,8 @@
 #include <otf2/OTF2_Events.h>
 
 #include <algorithm>
+#include <optional>
 
-#include "merge/export/by_slot.hpp"
 #include "merge/export/exports.hpp"
 #include "merge/export/otf2/archive.hpp"
 
@@ -47,9 +47,9 @@ std::optional<OTF2_CollectiveOp> collective_op(const CallInfo& call) {
 std::uint64_t known(std::int64_t bytes) { return std::max<std::int64_t>(0, bytes); }
 
 /// The two halves of an Isendrecv share our request number.
-std::uint64_t request_id(const matching::Operation& operation) {
-    const bool second_half = operation.side == matching::Side::receive &&
-                             info(operation.call).kind == Kind::send_receive;
+std::uint64_t request_id(const Operation& operation) {
+    const bool second_half =
+        operation.side == Side::receive && info(operation.call).kind == Kind::send_receive;
     return operation.request | std::uint64_t{second_half} << 62U;
 }
 
@@ -64,37 +64,27 @@ bool is_within_job(const Comm& comm) {
 
 class Export final : public TrackLayout {
 public:
-    Export(const Job& job, const Selection& selection, const std::string& scratch)
-        : TrackLayout(job, selection),
-          spool_(scratch, job.ranks.size()),
+    Export(const Trace& trace, const Selection& selection, const std::string& scratch)
+        : TrackLayout(trace, selection),
+          spool_(scratch, job().ranks.size()),
           contents_{{},
-                    Numbering(call_count + job.names.size()),
-                    Numbering(job.names.size()),
-                    Numbering(job.comms.size())} {
+                    Numbering(call_count + job().names.size()),
+                    Numbering(job().names.size()),
+                    Numbering(job().comms.size())} {
         contents_.comms(world_comm);
-        for (const Comm& comm : job.comms) {
+        for (const Comm& comm : job().comms) {
             usable_.push_back(is_within_job(comm));
         }
     }
 
-    void on_step(const matching::Step& step) override {
-        std::size_t next_part = 0;
-        for (const matching::Operation* operation : step.posted) {
-            const Record& posting = posting_of(*operation, step.event, next_part);
-            postings_[*operation] = {known(posting.sent_bytes), known(posting.received_bytes)};
-        }
-        TrackLayout::on_step(step);
+    [[nodiscard]] bool needs_links() const override { return false; }
+
+    void write(const std::string& folder) {
+        lay_out();
+        write_archive(folder, job(), contents_, spool_);
     }
 
-    void write(const std::string& folder) { write_archive(folder, job(), contents_, spool_); }
-
 private:
-    struct Posting {
-        std::uint64_t sent_bytes = 0;
-        std::uint64_t received_bytes = 0;
-        bool written = false;
-    };
-
     void add_track(const Track& track) override { contents_.tracks.push_back(track); }
 
     void enter_region(const Track& track, std::int64_t time, std::int32_t name) override {
@@ -105,7 +95,8 @@ private:
         spool_.add(track.id, {What::leave, time, contents_.regions(call_count + name)});
     }
 
-    void add_call(const Track& track, const matching::Step& step, std::int64_t end) override {
+    void add_call(const Track& track, const timeline::Step& step) override {
+        const std::int64_t end = step.call.end;
         const Record& head = *step.event.head;
         if (head.call == Call::pause || head.call == Call::resume) {
             spool_.add(track.id, {What::measurement, head.start, head.call == Call::resume});
@@ -121,14 +112,13 @@ private:
         const std::uint32_t region = contents_.regions(static_cast<std::size_t>(head.call));
         spool_.add(track.id, {head.site == no_site ? What::enter : What::enter_at_site, head.start,
                               region, head.site});
-        for (const matching::Operation* operation : step.posted) {
-            if (const std::optional<Entry> entry = opening(*operation, head)) {
+        for (const Operation* operation : step.posted) {
+            if (const std::optional<Entry> entry = opening(*operation)) {
                 spool_.add(track.id, *entry);
-                postings_[*operation].written = true;
             }
         }
-        for (const matching::Operation* operation :
-             head.returned() ? step.completed : matching::Operations()) {
+        for (const Operation* operation :
+             head.returned() ? step.completed : timeline::Operations()) {
             if (const std::optional<Entry> entry = closing(*operation, end)) {
                 spool_.add(track.id, *entry);
             }
@@ -136,59 +126,58 @@ private:
         spool_.add(track.id, {What::leave, end, region});
     }
 
-    [[nodiscard]] bool is_usable(const matching::Operation& operation) const {
+    [[nodiscard]] bool is_usable(const Operation& operation) const {
         return operation.comm != no_comm && usable_[operation.comm];
     }
 
-    std::optional<Entry> opening(const matching::Operation& operation, const Record& head) {
+    std::optional<Entry> opening(const Operation& operation) {
+        const timeline::CallSpan& posting = operation.posting;
         const bool blocks = operation.request == no_request;
         if (!is_usable(operation)) {
             return std::nullopt;
         }
-        if (operation.side == matching::Side::send) {
-            return message(blocks ? What::send : What::isend, operation, head.start);
+        if (operation.side == Side::send) {
+            return message(blocks ? What::send : What::isend, operation, posting.start);
         }
-        if (operation.side == matching::Side::receive && !blocks) {
-            return Entry{What::irecv_request, head.start, 0, request_id(operation)};
+        if (operation.side == Side::receive && !blocks) {
+            return Entry{What::irecv_request, posting.start, 0, request_id(operation)};
         }
-        if (operation.side == matching::Side::collective && collective_op(info(operation.call)) &&
-            head.returned()) {
-            return Entry{blocks ? What::collective_begin : What::collective_request, head.start, 0,
-                         request_id(operation)};
+        if (operation.side == Side::collective && collective_op(info(operation.call)) &&
+            posting.returned) {
+            return Entry{blocks ? What::collective_begin : What::collective_request, posting.start,
+                         0, request_id(operation)};
         }
         return std::nullopt;
     }
 
-    std::optional<Entry> closing(const matching::Operation& operation, std::int64_t time) {
-        const Posting& posting = postings_[operation];
-        const bool was_requested = posting.written && operation.request != no_request;
+    std::optional<Entry> closing(const Operation& operation, std::int64_t time) {
+        const bool was_opened = scope().has_posting(operation) && opening(operation);
+        const bool was_requested = was_opened && operation.request != no_request;
         if (operation.closing == matching::Closing::cancelled) {
             return was_requested
                        ? std::optional(Entry{What::cancelled, time, 0, request_id(operation)})
                        : std::nullopt;
         }
-        if (operation.side == matching::Side::send && was_requested) {
+        if (operation.side == Side::send && was_requested) {
             return Entry{What::isend_complete, time, 0, request_id(operation)};
         }
-        if (operation.side == matching::Side::receive && operation.is_completed() &&
-            is_usable(operation)) {
+        if (operation.side == Side::receive && operation.is_completed() && is_usable(operation)) {
             return message(was_requested ? What::irecv : What::receive, operation, time);
         }
-        if (operation.side == matching::Side::collective && posting.written) {
+        if (operation.side == Side::collective && was_opened) {
             return Entry{was_requested ? What::collective_complete : What::collective_end,
                          time,
                          contents_.comms(operation.comm),
                          request_id(operation),
                          root_of(operation),
                          *collective_op(info(operation.call)),
-                         posting.sent_bytes,
-                         posting.received_bytes};
+                         known(operation.sent_bytes),
+                         known(operation.received_bytes)};
         }
         return std::nullopt;
     }
 
-    std::optional<Entry> message(What what, const matching::Operation& operation,
-                                 std::int64_t time) {
+    std::optional<Entry> message(What what, const Operation& operation, std::int64_t time) {
         const std::int32_t peer = position_of_peer(operation);
         if (peer < 0 || operation.tag < 0) {
             return std::nullopt;
@@ -199,18 +188,18 @@ private:
                      request_id(operation),
                      static_cast<std::uint32_t>(peer),
                      static_cast<std::uint32_t>(operation.tag),
-                     known(operation.bytes),
-                     known(operation.bytes)};
+                     known(operation.bytes()),
+                     known(operation.bytes())};
     }
 
     /// In whichever group of the communicator holds it.
-    [[nodiscard]] std::int32_t position_of_peer(const matching::Operation& operation) const {
+    [[nodiscard]] std::int32_t position_of_peer(const Operation& operation) const {
         const Comm& comm = job().comms[operation.comm];
         return std::max(comm.members.position_of(operation.peer),
                         comm.remote.position_of(operation.peer));
     }
 
-    [[nodiscard]] std::uint32_t root_of(const matching::Operation& operation) const {
+    [[nodiscard]] std::uint32_t root_of(const Operation& operation) const {
         if (!job().comms[operation.comm].remote.empty() && operation.peer == operation.rank) {
             return OTF2_COLLECTIVE_ROOT_SELF;
         }
@@ -223,7 +212,6 @@ private:
 
     Spool spool_;
     Contents contents_;
-    BySlot<Posting> postings_;
     std::vector<bool> usable_;  // by communicator: OTF2 cannot name the processes of another job
 };
 
@@ -234,8 +222,6 @@ mpitap::exports::Notices mpitap::exports::export_otf2(const Trace& trace,
                                                       const Selection& selection,
                                                       const std::string& folder,
                                                       const std::string& scratch) {
-    otf2::Export exporter(trace.job(), selection, scratch);
-    Notices notices = exporter.run(trace);
-    exporter.write(folder);
-    return notices;
+    otf2::Export(trace, selection, scratch).write(folder);
+    return {};
 }

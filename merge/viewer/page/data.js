@@ -3,7 +3,7 @@ import { byId } from "./dom.js";
 /** @type {PageData} */
 export const data = JSON.parse(byId("data").textContent ?? "");
 
-/** In the order of `Category` in scene.hpp. */
+/** In the order of `Category` in core/index/levels.hpp. */
 export const categories = [
   { colour: "message", name: "Send, receive" },
   { colour: "completion", name: "Wait, test" },
@@ -44,7 +44,9 @@ function unpacked(packed) {
   return {
     waits,
     calls: packed.calls.map(([lane, from, length, busy, category, name, site, details]) => ({
-      lane, from, to: from + length, busy, category,
+      lane, from, length, to: from + length, busy, category,
+      // It is drawn past the job's end, so that even the shortest shows.
+      ...category === unreturnedCategory && { to: data.window[1], busy: data.window[1] - from },
       name: text[name], site: text[site], details: text[details],
       wait: waitAt.get(`${lane} ${from}`),
     })),

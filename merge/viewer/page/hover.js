@@ -31,7 +31,8 @@ function callLines(call) {
   return [
     `${call.name} on ${laneText(call.lane)}`,
     call.site,
-    call.category === unreturnedCategory ? `Never returned; began at ${timeText(call.from, 1000)}` : whenText(call),
+    call.category === unreturnedCategory ?
+      `Never returned; at least ${durationText(call.length)} from ${timeText(call.from, 1000)}` : whenText(call),
     wait ? `Waited ${durationText(wait.busy)} for rank ${wait.cause} (${wait.kind.replace(/_/g, " ")})` : "",
     call.details,
   ];
@@ -86,7 +87,7 @@ export function whatIsAt(layout, x, y) {
       return { mark: region, lines: [`Region ${region.name}`, whenText(region), region.ended ? "" : "Its end was not recorded"] };
     }
     const request = nearest(detail.requests, area, (one) => holds(requestBand(layout, one)));
-    const life = request?.open ? "Still open where the detail ends" : request && whenText(request);
+    const life = request?.open ? "Never completed" : request && whenText(request);
     return request ? { mark: request, lines: [`Request ${request.id} of ${request.name}`, request.site, life] } : { lines: [] };
   }
   const call = layout.lanesPerRow === 1 && nearest(allCalls, area, () => true);

@@ -41,7 +41,7 @@ interface Stretch { lane: number; from: number; to: number }
 /** `busy` is how much of it has the category: less than all for a run of polls. */
 interface Categorized extends Stretch { busy: number; category: number }
 interface Wait extends Categorized { kind: string; cause: number }
-interface Call extends Categorized { name: string; site: string; details: string; wait?: Wait }
+interface Call extends Categorized { length: number; name: string; site: string; details: string; wait?: Wait }
 interface Region extends Stretch { depth: number; name: string; ended: boolean }
 interface Lifetime extends Stretch { name: string; site: string; id: number; open: boolean; level: number }
 interface Message extends Stretch { toLane: number }

@@ -2,9 +2,7 @@
 #include <numeric>
 #include <random>
 
-#include "core/analysis/by_rank.hpp"
 #include "core/analysis/overlap/overlap.hpp"
-#include "core/analysis/traffic/traffic.hpp"
 #include "core/analysis/waits/waits.hpp"
 #include "tests/unit/core/analysis/cells.hpp"
 
@@ -37,44 +35,25 @@ TraceBuilder random_chains(std::uint64_t seed) {
     return job;
 }
 
-struct InTimeOrder : analysis::Analysis {
-    [[nodiscard]] bool needs_time_order() const override { return true; }
-};
-
-/// All but the fractions, whose sums depend on the order in their last bits.
-std::vector<Cell> exact_cells(const Result& result) {
-    std::vector<Cell> cells;
-    for (const Table& table : result.tables) {
-        if (table.key == "critical_segments") {
-            continue;  // a sketch, whose cuts depend on when the path was summed
-        }
-        for (const std::vector<Cell>& row : table.rows) {
-            std::copy_if(row.begin(), row.end(), std::back_inserter(cells),
-                         [](const Cell& cell) { return !std::holds_alternative<double>(cell); });
-        }
+template <typename Wanted>
+void check_same_cells(const Trace& one, const Trace& other) {
+    const Result expected = analysis::result_of<Wanted>(one);
+    const Result result = analysis::result_of<Wanted>(other);
+    REQUIRE(result.tables.size() > 1);
+    for (std::size_t table = 0; table < result.tables.size(); ++table) {
+        CAPTURE(result.tables[table].key);
+        CHECK((result.tables[table].rows == expected.tables.at(table).rows));
     }
-    return cells;
-}
-
-template <typename Wanted, typename Source>
-void check_both_orders(const Trace& trace, const Source& source) {
-    Wanted by_rank(source, {});
-    Wanted by_time(source, {});
-    InTimeOrder in_time_order;
-    analysis::analyse(trace, {}, by_rank);
-    analysis::analyse(trace, {}, std::array<analysis::Analysis*, 2>{&by_time, &in_time_order});
-    CHECK(exact_cells(by_rank.result()).size() > 10);
-    CHECK((exact_cells(by_rank.result()) == exact_cells(by_time.result())));
 }
 
 }  // namespace
 
-TEST_CASE("a wide job gives the same answers rank by rank as in order of time") {
-    const std::unique_ptr<Trace> trace = random_chains(GENERATE(1, 2)).build(1000);
-    REQUIRE(analysis::is_wide(trace->job()));
-    check_both_orders<waits::Waits>(*trace, trace->job());
-    check_both_orders<overlap::Overlap>(*trace, trace->job());
-    check_both_orders<traffic::Traffic>(*trace, *trace);
+TEST_CASE("a wide job gives the same answers in one slice as in many") {
+    const TraceBuilder job = random_chains(GENERATE(1, 2));
+    const std::unique_ptr<Trace> whole = job.build({});
+    const std::unique_ptr<Trace> cut = job.build(tiny_sizes(2000));
+    check_same_cells<waits::Waits>(*whole, *cut);
+    check_same_cells<overlap::Overlap>(*whole, *cut);
 }
 
 TEST_CASE("in a wide job a delay is followed back to its origin, against the order of ranks") {

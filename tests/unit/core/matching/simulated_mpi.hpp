@@ -8,7 +8,7 @@
 #include <tuple>
 #include <vector>
 
-#include "core/model/job.hpp"
+#include "tests/support/trace_builder.hpp"
 
 namespace mpitap::test {
 
@@ -47,7 +47,24 @@ public:
     std::map<std::uint32_t, std::int64_t> ordinal_of;  // by collective call
     std::map<std::uint32_t, bool> recorded;            // by posting: whether it is a probe
 
-    /// Each rank's events in order of start.
+    [[nodiscard]] std::unique_ptr<Trace> trace(const engine::Sizes& sizes) const {
+        Job whole = job;
+        whole.hosts.resize(1);
+        whole.sites.resize(ids_ + 1);
+        whole.duration_ns = now_ + 100;
+        std::vector<Event> events;
+        for (std::int32_t rank = 0; rank < options_.ranks; ++rank) {
+            const std::vector<Event> own = events_of(rank);
+            events.insert(events.end(), own.begin(), own.end());
+            whole.ranks[rank].events = own.size();
+            whole.ranks[rank].last_ns = whole.duration_ns;
+        }
+        whole.events = events.size();
+        return trace_of(std::move(whole), events, sizes);
+    }
+
+private:
+    /// In order of start.
     [[nodiscard]] std::vector<Event> events_of(std::int32_t rank) const {
         std::vector<Event> events;
         for (const auto& [thread, records] : ranks_[rank].events) {
@@ -60,7 +77,6 @@ public:
         return events;
     }
 
-private:
     struct Message {
         std::uint32_t id;
         std::uint32_t comm;

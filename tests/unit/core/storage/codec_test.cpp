@@ -59,7 +59,7 @@ TEST_CASE("any events survive the codec") {
         const bool one_stream = seed % 2 == 0;
         const Batch batch = random_batch(seed, one_stream);
         decoder.decode(one_stream ? encoder.encode(batch.records) : encoder.encode(batch.events),
-                       decoded);
+                       decoded, one_stream ? storage::Order::one_stream : storage::Order::by_rank);
         REQUIRE(encoder.last_event_count() == batch.events.size());
         REQUIRE((decoded.records == batch.records));
         REQUIRE(std::equal(decoded.events.begin(), decoded.events.end(), batch.events.begin(),

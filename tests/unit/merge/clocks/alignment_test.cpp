@@ -1,10 +1,12 @@
 #include <catch2/catch.hpp>
+#include <map>
 #include <random>
 
-#include "core/analysis/analysis.hpp"
+#include "core/timeline/reader.hpp"
 #include "merge/clocks/align.hpp"
 #include "merge/engine/merge.hpp"
 #include "merge/engine/open_trace.hpp"
+#include "tests/support/operations.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/support/synthetic_job.hpp"
 #include "tests/support/trace_builder.hpp"
@@ -15,31 +17,23 @@ namespace {
 constexpr std::int64_t second = 1'000'000'000;
 
 /// Counts by the definition, without the alignment's own reckoning.
-struct Violations : analysis::Analysis {
-    [[nodiscard]] unsigned wants() const override {
-        return matching::hears::messages | matching::hears::collectives;
-    }
-    void on_message(const matching::Operation& send, const matching::Operation& receive) override {
+int violations_in(const Trace& trace) {
+    const std::vector<index::Operation> operations = operations_of(trace);
+    int count = 0;
+    for (const auto& [send, receive] : messages_of(operations)) {
         count += receive.completion.end < send.posting.start ? 1 : 0;
     }
-    void on_collective(const matching::Collective& collective) override {
-        std::int64_t last_in = 0;
-        for (const matching::Operation* member : collective.members) {
-            last_in = std::max(last_in, member->posting.start);
-        }
-        for (const matching::Operation* member : collective.members) {
-            count += member->completion.end < last_in ? 1 : 0;
+    std::map<std::uint64_t, std::int64_t> last_in;
+    for (const bool counts : {false, true}) {
+        for (const index::Operation& op : operations) {
+            if (op.side == matching::Side::collective) {
+                last_in[op.ordinal] = std::max(last_in[op.ordinal], op.posting.start);
+                count += counts && op.completion.end < last_in[op.ordinal] ? 1 : 0;
+            }
         }
     }
-
-    static int in(const Trace& trace) {
-        Violations violations;
-        analysis::analyse(trace, {}, std::array<analysis::Analysis*, 1>{&violations});
-        return violations.count;
-    }
-
-    int count = 0;
-};
+    return count;
+}
 
 /// A merged synthetic job, and how far its times are from the true ones.
 struct Aligned {
@@ -48,7 +42,7 @@ struct Aligned {
         truth.write(folder.path());
         trace = engine::open_trace(folder.path());
         std::vector<std::vector<std::int64_t>> starts(options.ranks);
-        trace->read({}, [&](std::span<const Event> events) {
+        timeline::read_events(*trace, {}, [&](std::span<const Event> events) {
             for (const Event& event : events) {
                 starts[event.rank].push_back(event->start);
             }
@@ -74,7 +68,7 @@ struct Aligned {
 
     /// No violation, and every event within what is stated.
     void check_honest() const {
-        CHECK(Violations::in(*trace) == 0);
+        CHECK(violations_in(*trace) == 0);
         for (std::size_t index = 1; index < too_late.size(); ++index) {
             CAPTURE(index);
             const Host& host = hosts()[index];
@@ -188,13 +182,13 @@ TEST_CASE("the aligned file does not depend on the threads") {
     SyntheticJob(
         {.pattern = Pattern::stencil, .ranks = 16, .hosts = 8, .skew_ns = second, .drift_ppm = 100})
         .write(scratch / "job");
-    engine::merge_job({{scratch / "job"}, scratch / "1", 1});
-    engine::merge_job({{scratch / "job"}, scratch / "2", 2});
+    with_threads(1, [&] { engine::merge_job({{scratch / "job"}, scratch / "1"}); });
+    with_threads(2, [&] { engine::merge_job({{scratch / "job"}, scratch / "2"}); });
     CHECK((read_file(scratch / "1") == read_file(scratch / "2")));
 }
 
 /// A hand-built job of two ranks on each of two hosts, whose ticks are its times.
-class TwoHosts : public Trace {
+class TwoHosts {
 public:
     using Describe = std::function<void(TraceBuilder&)>;
 
@@ -203,26 +197,26 @@ public:
         TraceBuilder builder(4);
         builder.host("far", {2, 3});
         describe(builder);
-        local_ = builder.build();
-        clocks::align(
-            clocks_, *this, [] {}, Scratch() / "journal", budget);
+        const auto settle = [&](engine::MergeWork& work, auto /*surveys*/,
+                                const engine::ObserveJob& observe) {
+            const auto apply = [&] {
+                work.plan.conversions = {clocks_.conversion(0), clocks_.conversion(1)};
+            };
+            clocks::align(
+                clocks_, work.job,
+                [&](unsigned shift, const auto& visit) {
+                    apply();
+                    observe(shift, visit);
+                },
+                Scratch() / "journal", budget);
+            apply();
+        };
+        trace = builder.build({}, settle);
     }
 
     [[nodiscard]] const Host& far() const { return clocks_.hosts()[1]; }
-    [[nodiscard]] const Job& job() const override { return local_->job(); }
-    void read(Window window, const Visitor& visit) const override {
-        local_->read(window, [&](std::span<const Event> events) {
-            for (Event event : events) {
-                std::vector<Record> records(event.records().begin(), event.records().end());
-                const clocks::Conversion& convert =
-                    clocks_.conversion(job().ranks[event.rank].host);
-                records[0].start = convert(event->start);
-                records[0].end = event->returned() ? convert(event->end) : never;
-                event.head = records.data();
-                visit({&event, 1});
-            }
-        });
-    }
+
+    std::unique_ptr<Trace> trace;
 
 private:
     static clocks::ClockDomains domains() {
@@ -237,7 +231,6 @@ private:
     }
 
     clocks::Clocks clocks_;
-    std::unique_ptr<Trace> local_;
 };
 
 // In these, something leaves rank 0 at 9000 and is on rank 2 by 2000.
@@ -331,20 +324,19 @@ TEST_CASE("what no working clock explains is counted as a violation") {
         job.rank(2).send(9000, 9100, 0);
     });
     CHECK(aligned.far().violations == 1);
-    CHECK(Violations::in(aligned) == 2);
+    CHECK(violations_in(*aligned.trace) == 2);
 }
 
-TEST_CASE("a first guess that overflows the matchers is read again") {
+TEST_CASE("the few quick messages count, however far off the first guess is") {
     constexpr std::int64_t steps = 80'000;
     const TwoHosts aligned([&](TraceBuilder& job) {
         for (std::int64_t step = 1; step <= steps; ++step) {
-            // A few messages are quick, and any of them may be let go.
             const std::int64_t now = step * 10'000;
             job.rank(0).send(5 * second + now, 5 * second + now + 10, 2);
             job.rank(2).recv(now, now + (step % 20'000 == 1000 ? 500 - step / 200 : 5000), 0);
         }
     });
-    CHECK(Violations::in(aligned) == 0);
+    CHECK(violations_in(*aligned.trace) == 0);
 }
 
 TEST_CASE("evidence beyond the budget still leaves no violation") {
@@ -370,7 +362,7 @@ TEST_CASE("evidence beyond the budget still leaves no violation") {
             }
         },
         {.transits = 16, .intervals = 16});
-    CHECK(Violations::in(aligned) == 0);
+    CHECK(violations_in(*aligned.trace) == 0);
     CHECK(aligned.far().violations == 0);
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 TEST_CASE("in a synthetic job every message is received, and after it is sent") {
     const Pattern pattern = GENERATE(Pattern::pingpong, Pattern::stencil, Pattern::all_to_all,
-                                     Pattern::master_workers, Pattern::one_way);
+                                     Pattern::master_workers, Pattern::one_way, Pattern::all_pairs);
     const SyntheticOptions options{.pattern = pattern, .ranks = GENERATE(2, 7, 12), .steps = 300};
     using Channel = std::tuple<std::int32_t, std::int32_t, std::int32_t>;
     std::map<Channel, std::vector<std::int64_t>> sent;

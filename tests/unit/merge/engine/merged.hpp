@@ -4,15 +4,17 @@
 #include <catch2/catch.hpp>
 #include <filesystem>
 
-#include "core/storage/merged_file.hpp"
 #include "core/support/error.hpp"
 #include "core/tables/job_state.hpp"
+#include "core/timeline/reader.hpp"
 #include "merge/engine/merge.hpp"
-#include "merge/engine/passes.hpp"
+#include "merge/engine/open_trace.hpp"
 #include "tests/support/rank_files.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace mpitap::test {
+
+using index::Trace;
 
 struct OwnedEvent {
     std::int32_t rank = 0;
@@ -25,7 +27,7 @@ struct OwnedEvent {
 
 inline std::vector<OwnedEvent> events_of(const Trace& trace, Window window = {}) {
     std::vector<OwnedEvent> all;
-    trace.read(window, [&](std::span<const Event> events) {
+    timeline::read_events(trace, {window, {}}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             all.push_back(
                 {event.rank, event.thread, {event.records().begin(), event.records().end()}});
@@ -36,11 +38,9 @@ inline std::vector<OwnedEvent> events_of(const Trace& trace, Window window = {})
 
 /// A folder, merged and read back.
 struct Merged {
-    explicit Merged(const std::vector<std::string>& folders, const engine::Sizes& sizes = {},
-                    int threads = 0)
-        : outcome(engine::merge_job({folders, scratch / "out.mpitap", threads},
-                                    *workers::work_alone(), sizes)),
-          trace(storage::open_merged_file(outcome.output)),
+    explicit Merged(const std::vector<std::string>& folders, const engine::Sizes& sizes = {})
+        : outcome(engine::merge_job({folders, scratch / "out.mpitap"}, alone(), sizes)),
+          trace(engine::open_trace(outcome.output)),
           events(events_of(*trace)),
           job(trace->job()) {
         REQUIRE(events.size() == job.events);

@@ -58,18 +58,22 @@ TEST_CASE("A merge equals a plain sort, however it is cut up, and so does any wi
         std::stable_sort(sorted.begin(), sorted.end(), [](const auto& left, const auto& right) {
             return left->start < right->start;
         });
-        const engine::Sizes sizes{1 + random() % 1000, 1 + random() % 500, 1 + random() % 100,
-                                  1 + random() % 100,  1 + random() % 30,  0};
-        const Merged merged({folder.path()}, sizes, 1);
+        const engine::Sizes sizes{1 + random() % 300, 1 + random() % 500, random() % 10,
+                                  1 + random() % 100, 1 + random() % 100, 1 + random() % 500,
+                                  1 + random() % 30};
+        const Merged merged({folder.path()}, sizes);
         REQUIRE((merged.events == sorted));
         REQUIRE(merged.notices().empty());
-        REQUIRE((read_file(Merged({folder.path()}, sizes, 2).outcome.output) ==
-                 read_file(merged.outcome.output)));
+        with_threads(1, [&] {
+            REQUIRE((read_file(Merged({folder.path()}, sizes).outcome.output) ==
+                     read_file(merged.outcome.output)));
+        });
 
         const auto from = static_cast<std::int64_t>(random() % (merged.job.duration_ns + 1));
         const Window window{from, from + static_cast<std::int64_t>(random() % 100)};
-        std::erase_if(sorted,
-                      [&](const OwnedEvent& event) { return !window.overlaps(event.records[0]); });
+        std::erase_if(sorted, [&](const OwnedEvent& event) {
+            return !window.overlaps({event->start, event->end});
+        });
         REQUIRE((events_of(*merged.trace, window) == sorted));
     }
 }
@@ -112,7 +116,6 @@ TEST_CASE("Communicators get one number, and peers become world ranks") {
                       ""},
                      {bridge, 102, CommKind::communicator, half, is_even ? even : odd,
                       is_even ? odd : even, rank == 3 ? "bridge" : ""}};
-        all.late_outcomes = {{9, bridge, 1, 5}, {4, half, absent, absent}};
         files.define(all);
         files.block({{.start = 2000, .end = 2001, .peer = 0, .comm = half, .call = Call::Sendrecv},
                      {.peer = 0, .comm = bridge, .part = Part::receive_half},
@@ -140,9 +143,6 @@ TEST_CASE("Communicators get one number, and peers become world ranks") {
                                      {half, any},
                                      {half, unknown_peer},
                                      {no_comm, unknown_peer}});
-        const LateOutcome& outcome = merged.job.ranks[event.rank].late_outcomes.at(1);
-        CHECK(std::tie(outcome.request, outcome.comm, outcome.peer) ==
-              std::tuple(9U, 2U, is_even ? 1 : 0));
     }
 }
 

@@ -4,7 +4,9 @@
 #include "core/storage/launch_note.hpp"
 #include "core/support/hash.hpp"
 #include "merge/engine/open_trace.hpp"
+#include "tests/support/paths.hpp"
 #include "tests/support/synthetic_job.hpp"
+#include "tests/support/trace_builder.hpp"
 #include "tests/unit/merge/engine/merged.hpp"
 
 namespace mpitap::test {
@@ -238,75 +240,92 @@ TEST_CASE("What is no trace, is too new or claims too much is refused by name") 
     CHECK_THROWS_WITH(engine::open_trace(vast.rank_file()), Contains("give its folder"));
     write_version(vast.rank_file(), storage::format_version + 1);
     CHECK_THROWS_WITH(Merged({folder / "vast"}),
-                      Contains(vast.rank_file() + " has format version 2"));
+                      Contains(vast.rank_file() + " has format version 3"));
 }
 
-TEST_CASE("A large merged file's damage is known before an analysis reads it") {
-    const Scratch folder;
-    SyntheticJob({.steps = 10'000}).write(folder / "job");
-    const std::string path = engine::merge_job({{folder / "job"}, folder / "job.mpitap"}).output;
-    storage::MergedContents contents = storage::read_merged_contents(File(path));
-    const storage::ChunkEntry& last = contents.chunks.back();
-    const std::uint64_t far = last.offset + last.bytes + (40U << 20);  // past a hole
-    File(path, O_WRONLY).write(far, storage::merged_file_end(contents.job, contents.chunks, far));
-    File(path, O_WRONLY).write(contents.chunks[1].offset + 100, "damage");
+/// Where each chunk is in the file.
+std::vector<index::ChunkEntry> chunks_of(const std::string& path) {
+    std::vector<index::ChunkEntry> chunks = engine::open_trace(path)->outline().chunks;
+    const File file(path);
+    for (index::ChunkEntry& chunk : chunks) {
+        chunk.offset += storage::Directory(file).find(index::chunks_section).value().offset;
+    }
+    return chunks;
+}
 
-    const std::unique_ptr<Trace> trace = engine::open_trace(path);
-    REQUIRE(trace->job().ranks[0].gaps.empty());
-    trace->find_damage();
-    CHECK(trace->job().ranks[0].gaps.size() == 1);
-    CHECK(trace->job().events == contents.job.events - contents.chunks[1].events);
+TEST_CASE("A large merged file's damage is known before the slices are read") {
+    const Scratch folder;
+    SyntheticJob({.steps = 50'000}).write(folder / "job");
+    const engine::MergeOutcome merged = engine::merge_job({{folder / "job"}, folder / "out"});
+    const index::ChunkEntry second = chunks_of(merged.output).at(1);
+    File(merged.output, O_WRONLY).write(second.offset + 100, "damage");
+    fs::resize_file(merged.output, index::checked_at_once_bytes + 1);
+
+    const std::unique_ptr<Trace> trace = engine::open_trace(merged.output);
+    REQUIRE(trace->job().ranks[second.first_rank].gaps.empty());
+    timeline::slices_of(*trace, {*trace, {}}, true);
+    CHECK(trace->job().ranks[second.first_rank].gaps.size() == 1);
+    CHECK(trace->job().events == merged.job.events - second.events);
+}
+
+TEST_CASE("Two merged files that were joined into one are refused") {
+    const Scratch folder;
+    const auto fixture = [](int version) {
+        return read_file(
+            source_path("tests/fixtures/version-" + std::to_string(version) + "/finished.mpitap"));
+    };
+    write_file(folder / "both", fixture(GENERATE(1, 2)) + fixture(GENERATE(1, 2)));
+    CHECK_THROWS_WITH(engine::open_trace(folder / "both"), Contains("holds several traces"));
 }
 
 TEST_CASE("A merged file that is damaged or cut gives what is intact, and counts the rest") {
     const Scratch folder;
     write_job(folder.path(), {});
-    const Merged whole({folder.path()}, {.chunk = 10});
+    const Merged whole({folder.path()}, tiny_sizes(20));
     const std::string bytes = read_file(whole.outcome.output);
-    const std::vector<storage::ChunkEntry> chunks =
-        storage::read_merged_contents(File(whole.outcome.output)).chunks;
-    REQUIRE(chunks.size() == 6);
+    const std::vector<index::ChunkEntry> chunks = chunks_of(whole.outcome.output);
+    REQUIRE(chunks.size() >= 6);
     const std::string path = folder / "copy.mpitap";
+    const auto check_without = [&](const auto& is_lost) {
+        std::vector<OwnedEvent> expected = whole.events;
+        for (const index::ChunkEntry& chunk : chunks) {
+            std::erase_if(expected, [&](const OwnedEvent& event) {
+                return is_lost(chunk) && event.rank >= chunk.first_rank &&
+                       event.rank < chunk.end_rank() &&
+                       whole.trace->outline().slice_at(event->start) == chunk.slice;
+            });
+        }
+        const std::unique_ptr<Trace> trace = engine::open_trace(path);
+        const Job job = trace->job();
+        REQUIRE((events_of(*trace) == expected));
+        REQUIRE(job.events == expected.size());
+        REQUIRE((job.ranks[0].gaps.empty() && job.ranks[1].gaps.empty()) ==
+                std::none_of(chunks.begin(), chunks.end(), is_lost));
+    };
     for (std::size_t offset = storage::preamble_bytes; offset < bytes.size(); offset += 13) {
         CAPTURE(offset);
-        std::vector<OwnedEvent> around = whole.events;
-        std::vector<OwnedEvent> before;
-        for (auto chunk = chunks.begin(); chunk != chunks.end(); ++chunk) {
-            const auto first = 10 * (chunk - chunks.begin());
-            if (offset - chunk->offset < chunk->bytes) {
-                around.erase(around.begin() + first, around.begin() + first + 10);
-            } else if (offset > chunk->offset) {
-                before.assign(whole.events.begin(), whole.events.begin() + first + 10);
-            }
-        }
-        const auto check = [&](const std::vector<OwnedEvent>& expected) {
-            const std::unique_ptr<Trace> trace = engine::open_trace(path);
-            const std::vector<Gap> gaps = trace->job().ranks[0].gaps;
-            REQUIRE((events_of(*trace) == expected));
-            REQUIRE(trace->job().events == expected.size());
-            REQUIRE(gaps.empty() == (expected.size() == 60));
-        };
         write_file(path, bytes);
         damage(path, offset);
-        check(around);
+        check_without([&](auto& chunk) { return offset - chunk.offset < chunk.bytes; });
         write_file(path, bytes.substr(0, offset));
         if (offset < chunks[0].offset) {
             REQUIRE_THROWS_WITH(engine::open_trace(path),
                                 Contains("cut or damaged where it describes the job"));
         } else {
-            check(before);
+            check_without([&](auto& chunk) { return offset < chunk.offset + chunk.bytes; });
         }
     }
     write_version(path, storage::format_version + 1);
-    CHECK_THROWS_WITH(engine::open_trace(path), Contains("has format version 2"));
+    CHECK_THROWS_WITH(engine::open_trace(path), Contains("has format version 3"));
 }
 
 TEST_CASE("An exception from a visitor ends the reading") {
     const Scratch folder;
     write_job(folder.path(), {});
-    const Merged merged({folder.path()}, {.chunk = 1});
-    CHECK_THROWS_WITH(
-        merged.trace->read({}, [](auto) { throw Error(ErrorKind::system, "enough"); }), "enough");
+    const Merged merged({folder.path()}, tiny_sizes());
+    CHECK_THROWS_WITH(timeline::read_events(*merged.trace, {},
+                                            [](auto) { throw Error(ErrorKind::system, "enough"); }),
+                      "enough");
 }
 
 }  // namespace

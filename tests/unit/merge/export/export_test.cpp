@@ -3,12 +3,15 @@
 #include <nlohmann/json.hpp>
 #include <protozero/pbf_message.hpp>
 #include <random>
+#include <set>
 
+#include "core/analysis/profile/profiler.hpp"
 #include "merge/export/exports.hpp"
 #include "merge/export/perfetto_schema.hpp"
 #include "merge/export/track_packer.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/trace_builder.hpp"
+#include "tests/unit/merge/export/untidy_job.hpp"
 
 using namespace mpitap;
 using namespace mpitap::exports;
@@ -113,6 +116,23 @@ json with(const json& objects, const char* key, const char* value) {
     return chosen;
 }
 
+/// Chrome's events, with the name of each track for its number.
+std::multiset<json> chrome_events(const Trace& trace, const Selection& selection = {}) {
+    json events = json::parse(exported(export_chrome, trace, selection))["traceEvents"];
+    std::map<json, json> names;
+    for (const json& track : with(events, "name", "thread_name")) {
+        names[track["tid"]] = track["args"]["name"];
+    }
+    std::multiset<json> named;
+    for (json& event : events) {
+        event["tid"] = names.at(event["tid"]);
+        if (event["ph"] != "M") {
+            named.insert(event);
+        }
+    }
+    return named;
+}
+
 std::string otf2_print(const Trace& trace, const Selection& selection = {}) {
     const test::Scratch scratch;
     export_otf2(trace, selection, scratch / "otf2", scratch / "spool");
@@ -202,11 +222,11 @@ TEST_CASE("interpol gets only what its viewer knows, between an init and a final
     }
     CHECK(types ==
           "MpiInit MpiInit MpiIrecv MpiWait MpiSend MpiIreduce MpiIreduce MpiWait MpiWait "
-          "MpiFinalize ");
+          "MpiRecv MpiFinalize ");
     CHECK(events[2] == json::parse(R"({"type":"MpiIrecv","current_rank":1,"tsc":100,"duration":10,
         "comm":0,"partner_rank":0,"nb_bytes":64,"tag":0,"req":1})"));
     CHECK(events[5]["op_type"] == "Sum");
-    CHECK_THAT(notices.at(0), Contains("4 calls"));
+    CHECK_THAT(notices.at(0), Contains("3 calls"));
 }
 
 TEST_CASE("otf2-print accepts the archive and counts what we count") {
@@ -222,4 +242,80 @@ TEST_CASE("otf2-print accepts the archive and counts what we count") {
     CHECK_THAT(text, !Contains("INVALID"));
     // A receive whose posting is outside the window must not name a request.
     CHECK(occurrences(otf2_print(*trace, {{250, 260}, RankList::parse("1")}), "\nMPI_RECV ") == 1);
+}
+
+TEST_CASE("a call that never returned is as long in every export as in the profile") {
+    TraceBuilder job(2);
+    job.init(0, 10);
+    job.rank(0).collective(Call::Barrier, 1000, never);
+    job.rank(1).call(Call::Comm_rank, 5'000'990, 5'001'000);
+    const auto trace = job.build();
+    const Selection stuck{{500, never}, RankList::parse("0")};
+    constexpr std::int64_t length_ns = 5'000'000;
+    CHECK(profile::profile_of(*trace, stuck).calls.at(0).statistics.total_ns.total() == length_ns);
+
+    const std::vector<Edge> edges =
+        perfetto_tracks(exported(export_perfetto, *trace, stuck)).begin()->second;
+    CHECK(edges.at(1).time - edges.at(0).time == length_ns);
+    CHECK(chrome_events(*trace, stuck).begin()->at("dur") == length_ns / 1000);
+    CHECK(json::parse(exported(export_interpol, *trace, stuck))[1]["duration"] == length_ns);
+    CHECK_THAT(otf2_print(*trace, stuck), Contains(" 1000  Region: \"MPI_Barrier\"") &&
+                                              Contains(" 5001000  Region: \"MPI_Barrier\""));
+}
+
+TEST_CASE("an export does not depend on the threads, nor on where slices are cut") {
+    for (std::uint64_t seed = 0; seed < 8; ++seed) {
+        CAPTURE(seed);
+        TraceBuilder job(3);
+        test::add_untidy_calls(job, seed);
+        job.rank(0).region(11, 3600, "all");
+        const auto cut = job.build(tiny_sizes(2 + seed));
+        const auto whole = job.build({});
+        for (const Selection& selection :
+             {Selection(), Selection{{900, 1400}, RankList::parse("0,2")},
+              Selection{{1000, 2500}, std::nullopt, "all"}}) {
+            CHECK(chrome_events(*cut, selection) == chrome_events(*whole, selection));
+            CHECK(exported(export_interpol, *cut, selection) ==
+                  exported(export_interpol, *whole, selection));
+            std::string alone;
+            with_threads(1, [&] { alone = exported(export_perfetto, *whole, selection); });
+            CHECK((alone == exported(export_perfetto, *whole, selection)));
+            CHECK(slices_in(exported(export_perfetto, *cut, selection)) == slices_in(alone));
+        }
+    }
+}
+
+TEST_CASE("a window has the whole export's calls that reach it, and each flow joins one message") {
+    for (std::uint64_t seed = 0; seed < 8; ++seed) {
+        CAPTURE(seed);
+        TraceBuilder job(3);
+        test::add_untidy_calls(job, seed);
+        const auto trace = job.build();
+        const Window window{1000, 1300};
+        const auto calls_in_window = [&](const Selection& selection, bool filters) {
+            std::multiset<json> calls;
+            for (json call : with(json(chrome_events(*trace, selection)), "ph", "X")) {
+                const std::int64_t start = std::llround(call["ts"].get<double>() * 1000);
+                const std::int64_t length = std::llround(call["dur"].get<double>() * 1000);
+                if (!filters || window.overlaps({start, start + length})) {
+                    call.erase("tid");
+                    calls.insert(call);
+                }
+            }
+            return calls;
+        };
+        CHECK(calls_in_window({window, std::nullopt}, false) == calls_in_window({}, true));
+
+        const json events(chrome_events(*trace));
+        std::map<json, json> sent;
+        for (const json& start : with(events, "ph", "s")) {
+            CHECK(sent.emplace(start["id"], start["ts"]).second);
+        }
+        CHECK(sent.size() == with(events, "name", "MPI_Send").size());
+        for (const json& end : with(events, "ph", "f")) {
+            CHECK(sent.at(end["id"]) <= end["ts"]);
+            sent.erase(end["id"]);
+        }
+        CHECK(sent.empty());
+    }
 }

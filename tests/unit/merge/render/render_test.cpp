@@ -30,9 +30,10 @@ std::string random_bytes(std::mt19937_64& random) {
 }
 
 std::string dumped(const TraceBuilder& job, const render::DumpRequest& request,
-                   std::size_t batch = 3) {
+                   std::uint64_t slice = 3) {
     std::string text;
-    render::dump(*job.build(batch), request, [&](std::string_view piece) { text += piece; });
+    render::dump(*job.build(tiny_sizes(slice)), request,
+                 [&](std::string_view piece) { text += piece; });
     return text;
 }
 
@@ -205,11 +206,36 @@ TEST_CASE("a dump keeps its order across parallel pieces, and filters") {
     for (int call = 0; call < 40'000; ++call) {
         job.rank(call % 3).send(10 * call, 10 * call + 5, 0);
     }
-    CHECK((dumped(job, {render::DumpFormat::csv}, 40'000) ==
-           dumped(job, {render::DumpFormat::csv}, 100)));
+    std::string whole;
+    with_threads(1, [&] { whole = dumped(job, {render::DumpFormat::csv}, 100'000); });
+    CHECK((whole == dumped(job, {render::DumpFormat::csv}, 1000)));
+    const test::Words lines = lines_of(whole);
+    REQUIRE(lines.size() == 40'001);
+    CHECK(lines.back().starts_with("0,0,MPI_Send,399990,"));
     const test::Rows rows = test::parse_events(
-        dumped(job, {render::DumpFormat::jsonl, {{14, 70}, RankList::parse("1")}}));
+        dumped(job, {render::DumpFormat::jsonl, {{14, 70}, RankList::parse("1")}}, 1000));
     REQUIRE(rows.size() == 3);
     CHECK(rows.front().number("start_ns") == 10);
     CHECK(rows.back().number("start_ns") == 70);
+}
+
+TEST_CASE("a slice that does not fit in memory is dumped in the same order") {
+    TraceBuilder job(5);
+    std::mt19937_64 random(1);
+    for (int call = 0; call < 20'000; ++call) {
+        const auto start = static_cast<std::int64_t>(random() % 5000);
+        job.rank(call % 5).call(Call::Comm_rank, start, start + call % 3);
+    }
+    engine::Sizes sizes = tiny_sizes(12'000);
+    sizes.slice = 12'000;
+    sizes.chunk = 2400;
+    const auto trace = job.build(sizes);
+    REQUIRE(trace->outline().chunks.size() > 2 * trace->outline().slices.size());
+    const auto dumped_within = [&](std::size_t bytes) {
+        std::string text;
+        render::dump(*trace, {.most_held_bytes = bytes}, [&](auto piece) { text += piece; });
+        return text;
+    };
+    CHECK(lines_of(dumped_within(0)).size() == 20'001);
+    CHECK((dumped_within(0) == dumped_within(1U << 30U)));
 }

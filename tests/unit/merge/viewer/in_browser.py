@@ -157,7 +157,8 @@ def large(page: Page) -> None:
 def dead(page: Page) -> None:
     expect(page.text("#overview"), "The job died")
     expect(page.text("#diagnose").lower(), "deadlock", "stuck.c:3")
-    expect(page.hover(page.view("to") - page.span() / 50, 0), "MPI_Recv", "Never returned")
+    expect(page.hover(page.view("to") - page.span() / 50, 0), "MPI_Recv",
+           "Never returned; at least 1.00 us")
 
 
 def timing(page: Page) -> None:

@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "core/analysis/profile/profiler.hpp"
 #include "tests/support/trace_builder.hpp"
 #include "tests/unit/core/analysis/results.hpp"
 

@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 
+#include "core/analysis/diagnose/pending_operations.hpp"
 #include "tests/unit/core/analysis/diagnose/diagnosed.hpp"
 
 namespace mpitap {
@@ -328,6 +329,76 @@ TEST_CASE("a duration is exact only where the end is known, and a running job sa
     }
 }
 
+TEST_CASE("members that left a collective long ago are not waited for") {
+    Started job(4);
+    for (std::int64_t round = 0; round < 3; ++round) {
+        job.rank(1).collective(Call::Reduce, 20 + 2 * round, 21 + 2 * round).root(0);
+        if (round < 2) {
+            job.rank(2).collective(Call::Reduce, 20 + 2 * round, 21 + 2 * round).root(0);
+            job.rank(0).collective(Call::Reduce, 30 + 200 * round, round == 0 ? 40 : never).root(0);
+        }
+    }
+    job.rank(3).collective(Call::Reduce, 20, 21).root(0);
+    for (std::int64_t time = 50; time < 200; time += 10) {
+        job.rank(1).send(time, time + 1, 2);
+        job.rank(2).recv(time, time + 2, 1);
+    }
+    CHECK(Diagnosed(job).waits_for() == Texts{"3", "", "", ""});
+}
+
+TEST_CASE("persistent collectives on one communicator are told apart") {
+    Started job(3);
+    for (const std::int32_t rank : {0, 1, 2}) {
+        const RankBuilder own = job.rank(rank);
+        const Posted first = own.collective(Call::Barrier_init, 12, 13).tag(0);
+        const Posted other = own.collective(Call::Barrier_init, 14, 15).tag(1);
+        own.wait(30, never, own.start(20, 21, {rank == 2 ? other : first}));
+    }
+    const Diagnosed seen(job);
+    CHECK(seen.waits_for() == Texts{"2", "2", "0-1"});
+    CHECK(seen.deadlocks() == Texts{"0-2"});
+}
+
+TEST_CASE("thousands of leaked requests are all counted, and still take their messages") {
+    Started job(2);
+    for (std::int64_t time = 20; time < 6020; time += 2) {
+        job.rank(0).isend(time, time + 1, 1);
+        if (time > 20) {
+            job.rank(1).irecv(time, time + 1, any);
+        }
+    }
+    job.finalize(7000, 7010);
+    const Diagnosed seen(*job.build(tiny_sizes(500)));
+    CHECK(seen.column("open_requests", "count") == Texts{"3000", "2999"});
+    CHECK(seen.column("unreceived_sends", "count") == Texts{"1"});
+}
+
+TEST_CASE("past the limit on open operations, only what is sure is claimed") {
+    using diagnose::PendingOperations;
+    const bool is_wildcard = GENERATE(false, true);
+    const auto trace = Started(2).build();
+    diagnose::LastCalls last_calls(trace->job());
+    PendingOperations pending(trace->job(), last_calls);
+    diagnose::LooseEnds ends;
+    ends.operations.assign(PendingOperations::most_followed + 1, {.request = 1, .peer = 1});
+    pending.add(0, ends);
+    ends.operations.assign(PendingOperations::least_followed + 1,
+                           {.request = 1,
+                            .rank = 1,
+                            .peer = is_wildcard ? any : 0,
+                            .tag = 0,
+                            .comm = world_comm,
+                            .side = diagnose::Side::receive,
+                            .match = diagnose::Match::unmatched});
+    ends.unmatched[{1, world_comm, 0, 7}].count = 1;
+    pending.add(1, ends);
+    pending.finish();
+    CHECK(pending.has_overflowed());
+    CHECK(pending.open(1, 1).size() == PendingOperations::least_followed);
+    CHECK(pending.are_counted(1, any) == !is_wildcard);
+    CHECK(pending.queues().unreceived().size() == (is_wildcard ? 0 : 1));
+}
+
 TEST_CASE("20,000 ranks fit one screen") {
     constexpr std::int32_t ranks = 20'000;
     Started job(ranks);
@@ -340,7 +411,7 @@ TEST_CASE("20,000 ranks fit one screen") {
         }
     }
     const std::string text = render::render_text(
-        diagnose::diagnose(*job.build(1000), {}, false).tables, render::TextSize::screen);
+        diagnose::diagnose(*job.build({}), {}, false).tables, render::TextSize::screen);
     CHECK(std::count(text.begin(), text.end(), '\n') < 20);
     CHECK_THAT(text, Contains("Ranks 0-19999 are deadlocked"));
 }

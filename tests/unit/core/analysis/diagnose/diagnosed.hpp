@@ -10,7 +10,9 @@ using Texts = std::vector<std::string>;
 
 struct Diagnosed {
     explicit Diagnosed(const TraceBuilder& job, const Selection& selection = {})
-        : result(diagnose::diagnose(*job.build(), selection)) {}
+        : Diagnosed(*job.build(), selection) {}
+    explicit Diagnosed(const Trace& trace, const Selection& selection = {})
+        : result(diagnose::diagnose(trace, selection)) {}
 
     [[nodiscard]] Texts column(std::string_view table_key, std::string_view key) const {
         Texts texts;

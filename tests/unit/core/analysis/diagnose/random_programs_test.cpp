@@ -107,5 +107,77 @@ TEST_CASE("in random programs, a deadlocked rank never goes on, and a stuck job 
     }
 }
 
+/// Calls that need not fit together: messages and collectives go missing, and ranks stop anywhere.
+TraceBuilder careless_job(std::uint64_t seed) {
+    std::mt19937_64 random(seed);
+    const auto below = [&](std::uint64_t end) { return static_cast<std::int32_t>(random() % end); };
+    Started job(3);
+    const std::uint32_t window = job.comm({0, 1, 2});
+    for (std::uint32_t stream = 0; stream < 3 + seed % 2; ++stream) {
+        const RankBuilder rank = job.rank(static_cast<std::int32_t>(stream % 3), stream / 3);
+        RankBuilder::Requests open;
+        std::int64_t now = 10;
+        for (int left = 5 + below(60); left >= 0; --left) {
+            const std::int64_t start = now += below(20);
+            now += 1 + below(20);
+            const std::int64_t end = left == 0 && below(3) != 0 ? never : now;
+            const std::string site = "a.c:" + std::to_string(below(3));
+            // Many end by polling.
+            switch (left < 8 && seed % 3 == stream ? 9 + below(2) : below(11)) {
+                case 0:
+                    rank.send(start, end, below(3), 1 << below(20)).tag(below(2)).at(site);
+                    break;
+                case 1:
+                    rank.recv(start, end, below(3)).tag(below(2)).at(site);
+                    break;
+                case 2:
+                    open.push_back(rank.isend(start, now, below(3)).tag(below(2)).at(site));
+                    break;
+                case 3:
+                    open.push_back(rank.irecv(start, now, below(3)).tag(below(2)).at(site));
+                    break;
+                case 4:
+                    rank.wait(start, end, std::exchange(open, {}));
+                    break;
+                case 5:
+                    rank.collective(below(8) == 0 ? Call::Barrier : Call::Allreduce, start, end);
+                    break;
+                case 6:
+                    rank.collective(Call::Win_fence, start, end).on(window);
+                    break;
+                case 7:
+                    below(2) == 0 ? rank.begin(start, site) : rank.end(start, site);
+                    break;
+                case 8:
+                    below(20) == 0 ? rank.pause(start) : rank.flush(start, now);
+                    break;
+                case 9:
+                    rank.call(Call::Comm_rank, start, now);
+                    break;
+                default:
+                    rank.polls(start, now, 5, 1, open);
+            }
+        }
+    }
+    return job;
+}
+
+TEST_CASE("a diagnosis depends neither on the slices nor on the threads") {
+    for (std::uint64_t seed = 0; seed < 100; ++seed) {
+        CAPTURE(seed);
+        const TraceBuilder job = careless_job(seed);
+        const auto answer = [&](const engine::Sizes& sizes, int threads) {
+            std::string text;
+            with_threads(threads, [&] {
+                text = render::render_json(diagnose::diagnose(*job.build(sizes)).tables);
+            });
+            return text;
+        };
+        const std::string uncut = answer({}, 1);
+        REQUIRE(answer(tiny_sizes(2), 2) == uncut);
+        REQUIRE(answer(tiny_sizes(15), 1) == uncut);
+    }
+}
+
 }  // namespace
 }  // namespace mpitap

@@ -4,6 +4,7 @@
 
 #include "tests/support/trace_builder.hpp"
 #include "tests/unit/core/analysis/cells.hpp"
+#include "tests/unit/core/analysis/random_stencil.hpp"
 
 using namespace mpitap;
 using test::Lines;
@@ -133,4 +134,40 @@ TEST_CASE("overlap says what it could not see") {
                 "in another job",
                 "left out: 1 request that the trace does not show completed",
                 "left out: 1 request that spanned a pause or lost events"});
+}
+
+TEST_CASE("overlap does not depend on slices or threads") {
+    test::RandomStencil stencil(GENERATE(1, 2, 3, 4));
+    const auto whole = stencil.job.build({});
+    const auto cut = stencil.job.build(tiny_sizes(3 + stencil.below(30)));
+    for (const Selection& selection :
+         {Selection(), Selection{stencil.some_window(), {}},
+          Selection{stencil.some_window(), RankList::parse("1-2"), "step"}}) {
+        const std::vector<Cell> expected =
+            test::cells_in(analysis::result_of<overlap::Overlap>(*whole, selection));
+        for (const int threads : {1, 2}) {
+            with_threads(threads, [&] {
+                CHECK((test::cells_in(analysis::result_of<overlap::Overlap>(*cut, selection)) ==
+                       expected));
+            });
+        }
+    }
+}
+
+TEST_CASE("a window has the requests that it posts or completes") {
+    test::RandomStencil stencil(GENERATE(1, 2, 3));
+    const auto trace = stencil.job.build();
+    for (int round = 0; round < 10; ++round) {
+        const Window window = stencil.some_window();
+        std::int64_t expected = 0;
+        for (const auto& [rank, posting, completion, is_paused] : stencil.sends) {
+            const bool is_selected = window.overlaps(posting) || window.overlaps(completion);
+            expected += is_selected && !is_paused ? 1 : 0;
+        }
+        const Lines rows =
+            test::lines_of(analysis::result_of<overlap::Overlap>(*trace, {window, {}}), "overlap",
+                           {"site", "requests"});
+        CHECK(std::count(rows.begin(), rows.end(), "h.c:2 " + std::to_string(expected)) ==
+              (expected > 0 ? 1 : 0));
+    }
 }

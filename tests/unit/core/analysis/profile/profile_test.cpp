@@ -1,9 +1,9 @@
 #include <catch2/catch.hpp>
 #include <random>
 
+#include "core/analysis/profile/profiler.hpp"
 #include "core/analysis/summary/summary.hpp"
 #include "core/support/error.hpp"
-#include "core/timeline/views.hpp"
 #include "tests/support/trace_builder.hpp"
 #include "tests/unit/core/analysis/results.hpp"
 
@@ -298,7 +298,7 @@ TEST_CASE("each cause is found once, and a healthy run is told so") {
         });
         expected = "stall a.c:1 500;";
     }
-    const Result result = summary::summarize(*job.build(1000));
+    const Result result = summary::summarize(*job.build({}));
     std::string found;
     for (std::size_t index = 0; index < table_in(result, "findings").rows.size(); ++index) {
         const RowOf row = row_in(result, "findings", index);
@@ -318,7 +318,7 @@ TEST_CASE("a region narrows the profile to its own time") {
     rank.region(600, 700, "solve");
     rank.call(Call::Barrier, 610, 630);
     const auto parts_in = [&](const std::string& region) {
-        return parts_of(*timeline::narrowed_to_region(job.build(), region), {{}, {}, region});
+        return parts_of(*job.build(), {{}, {}, region});
     };
     CHECK(parts_in("solve") == Parts{300, 230, 70, 0, 0, 0});
     CHECK(parts_in("output/solve") == Parts{100, 80, 20, 0, 0, 0});
@@ -329,7 +329,7 @@ TEST_CASE("a region narrows the profile to its own time") {
 TEST_CASE("calls through a library group by their caller") {
     TraceBuilder job = running(1);
     job.rank(0).call(Call::Barrier, 100, 110).at("plain.c:1");
-    CHECK_THROWS_AS(timeline::grouped_by_caller(job.build(), 1), Error);
+    CHECK_THROWS_AS(timeline::group_by_caller(*job.build(), 1), Error);
     for (const std::int64_t line : {1, 2}) {
         const std::uint32_t caller = job.site("main.c:" + std::to_string(line));
         job.rank(0).call(Call::Barrier, line * 200, line * 300).head().site =
@@ -337,7 +337,9 @@ TEST_CASE("calls through a library group by their caller") {
     }
     CHECK(row_in(summary::summarize(*job.build()), "sites", "site", "lib.c:9").whole("total_ns") ==
           300);
-    const Result grouped = summary::summarize(*timeline::grouped_by_caller(job.build(), 5));
+    const auto trace = job.build();
+    timeline::group_by_caller(*trace, 5);
+    const Result grouped = summary::summarize(*trace);
     CHECK(row_in(grouped, "sites", "site", "main.c:2").whole("total_ns") == 200);
     CHECK(row_in(grouped, "sites", "site", "plain.c:1").whole("total_ns") == 10);
 }

@@ -2,9 +2,11 @@
 
 #include <catch2/catch.hpp>
 #include <cmath>
+#include <map>
 #include <random>
 
-#include "core/timeline/views.hpp"
+#include "core/analysis/regions/counter_sum.hpp"
+#include "merge/render/render.hpp"
 #include "tests/support/trace_builder.hpp"
 #include "tests/unit/core/analysis/results.hpp"
 
@@ -40,6 +42,69 @@ Result regions_in(const std::string& script) {
     return regions::regions_of(*annotated(script).build());
 }
 
+Result samples_of(const Trace& trace, const Selection& selection = {}) {
+    Result result;
+    result.notices = regions::region_samples(trace, selection, [&](const Table& table) -> Sequel {
+        return [&, table] {
+            if (result.tables.empty()) {
+                result.tables.push_back(table);
+            } else {
+                auto& rows = result.tables[0].rows;
+                rows.insert(rows.end(), table.rows.begin(), table.rows.end());
+            }
+        };
+    });
+    return result;
+}
+
+/// Two threads on each of three ranks, with all that a region's time depends on. With `misuse`,
+/// ends have any name. Rank 0 ends in a call that never returns.
+TraceBuilder random_job(std::mt19937_64& random, bool misuse) {
+    TraceBuilder job(3);
+    for (std::uint32_t stream = 0; stream < 6; ++stream) {
+        const RankBuilder rank = job.rank(static_cast<std::int32_t>(stream / 2), stream % 2);
+        std::vector<std::string> open;
+        bool paused = false;
+        for (std::int64_t now = 0; now < 1000; now += static_cast<std::int64_t>(random() % 9)) {
+            const std::string name(1, static_cast<char>('a' + random() % 3));
+            const std::int64_t start = now;
+            const std::int64_t length = 1 + static_cast<std::int64_t>(random() % 60);
+            const std::uint64_t choice = random() % 10;
+            const bool is_alone = stream == 4;  // so its pauses cut no call of another thread
+            if (choice < 2 && open.size() < 4) {
+                rank.begin(now, open.emplace_back(name));
+            } else if (choice < 4 && !open.empty()) {
+                rank.end(now, misuse ? name : open.back());
+                open.pop_back();
+            } else if (choice == 4) {
+                rank.count(now, "flops", std::ldexp(0.1, static_cast<int>(length)));
+            } else if (choice == 5 && is_alone) {
+                paused = !paused;
+                paused ? rank.pause(now) : rank.resume(now);
+            } else if (paused || stream == 5) {
+                now += length;
+            } else if (choice == 6) {
+                rank.flush(start, now += length);
+            } else if (choice == 7) {
+                rank.polls(start, now += length, 7, length / 3);
+            } else {
+                rank.call(Call::Comm_rank, start, now += length);
+            }
+        }
+    }
+    job.rank(0).recv(1100, never, 1);
+    job.rank(1).call(Call::Comm_rank, 1150, 1200);
+    return job;
+}
+
+std::string text_of(const Result& result) {
+    std::string text = render::render_json(result.tables);
+    for (const std::string& notice : result.notices) {
+        text += notice;
+    }
+    return text;
+}
+
 }  // namespace
 
 TEST_CASE("regions have inclusive, exclusive and MPI time, without pauses and flushes") {
@@ -65,8 +130,7 @@ TEST_CASE("regions have inclusive, exclusive and MPI time, without pauses and fl
     const Result window = regions::regions_of(*job.build(), {{200, 750}, {}});
     CHECK(tree_of(window) == "step 1 450 250, step/halo 1 200 200");
     CHECK(!mentions(window.notices, "still open"));
-    CHECK(tree_of(regions::regions_of(*timeline::narrowed_to_region(job.build(), "halo"))) ==
-          "step/halo 1 300 300");
+    CHECK(tree_of(regions::regions_of(*job.build(), {{}, {}, "halo"})) == "step/halo 1 300 300");
 }
 
 TEST_CASE("ranks may tie and have different trees") {
@@ -99,9 +163,7 @@ TEST_CASE("a window cuts counters in proportion, and leaves samples whole") {
     const Selection selection{{GENERATE(0, 900), 1100}, {}};
     CHECK(row_in(regions::regions_of(*job.build(), selection), "rates").real("gflops_per_s") ==
           Approx(4));
-    Result samples;
-    regions::region_samples(*job.build(), selection,
-                            [&](const Table& table) { samples.tables = {table}; });
+    const Result samples = samples_of(*job.build(), selection);
     CHECK(samples.tables.at(0).rows.size() == 1);
     CHECK(row_in(samples, "samples").whole("time_ns") == 1000);
     CHECK(row_in(samples, "samples").real("flops") == 4000);
@@ -111,9 +173,8 @@ TEST_CASE("a region's path may have slashes around it, but no unknown name") {
     TraceBuilder job(1);
     job.rank(0).region(0, 100, "step");
     job.rank(0).region(10, 30, "I/O");
-    CHECK(tree_of(regions::regions_of(*timeline::narrowed_to_region(job.build(), "/step/i/o/"))) ==
-          "step/I/O 1 20 20");
-    CHECK_THROWS_WITH(timeline::narrowed_to_region(job.build(), "stop/I/O"),
+    CHECK(tree_of(regions::regions_of(*job.build(), {{}, {}, "/step/i/o/"})) == "step/I/O 1 20 20");
+    CHECK_THROWS_WITH(regions::regions_of(*job.build(), {{}, {}, "stop/I/O"}),
                       Catch::Contains("no region"));
 }
 
@@ -152,9 +213,7 @@ TEST_CASE("samples have a column for each parameter") {
     job.rank(0).parameter(30, "rank", 2);
     job.rank(0).region(200, 250, "gemm");
     job.rank(0).count(210, "flops", 9);
-    Result result;
-    regions::region_samples(*job.build(), {},
-                            [&](const Table& table) { result.tables.push_back(table); });
+    const Result result = samples_of(*job.build());
     const RowOf first = row_in(result, "samples");
     CHECK(std::tuple(first.text("name"), first.whole("time_ns"), first.real("M"),
                      first.real("parameter_rank")) == std::tuple("gemm", 100, 64, 2));
@@ -205,9 +264,9 @@ TEST_CASE("recursion past the limit counts as the deepest region") {
         }
     }
     const Result result = regions_in(script + "+z -z");
-    CHECK(table_in(result, "regions").rows.size() == timeline::deepest_region + 1);
+    CHECK(table_in(result, "regions").rows.size() == index::deepest_region + 1);
     CHECK(row_in(result, "regions").whole("total_ns") == 1990);
-    CHECK(row_in(result, "regions", timeline::deepest_region).text("path") == "z");
+    CHECK(row_in(result, "regions", index::deepest_region).text("path") == "z");
     CHECK(result.notices.size() == 1);
 }
 
@@ -232,6 +291,86 @@ TEST_CASE("whatever the annotations, exclusive times add up to those of the oute
         REQUIRE(exclusive == outermost);
         REQUIRE(outermost <= 300);
         REQUIRE(calls == std::count(script.begin(), script.end(), '+'));
+    }
+}
+
+TEST_CASE("regions and samples depend neither on the slices nor on the threads") {
+    std::mt19937_64 random(3);
+    for (int round = 0; round < 20; ++round) {
+        const TraceBuilder job = random_job(random, round % 2 == 0);
+        const auto from_ns = static_cast<std::int64_t>(random() % 1200);
+        const Window window{from_ns, from_ns + static_cast<std::int64_t>(random() % 300)};
+        const auto answers = [&](const engine::Sizes& sizes, int threads) {
+            std::string text;
+            with_threads(threads, [&] {
+                const auto trace = job.build(sizes);
+                for (const Selection& selection :
+                     {Selection(), {window, {}}, {window, RankList::parse("0,2"), "b"}}) {
+                    text += text_of(regions::regions_of(*trace, selection)) +
+                            text_of(samples_of(*trace, selection));
+                }
+            });
+            return text;
+        };
+        CAPTURE(round);
+        const std::string uncut = answers({}, 1);
+        REQUIRE(answers(tiny_sizes(5), 2) == uncut);
+        REQUIRE(answers(tiny_sizes(40), 1) == uncut);
+    }
+}
+
+TEST_CASE("the regions of adjoining windows add up to those of the whole trace") {
+    std::mt19937_64 random(4);
+    for (int round = 0; round < 20; ++round) {
+        const auto trace = random_job(random, false).build(tiny_sizes(20));
+        const auto add = [&](Window window, std::map<std::string, std::int64_t>& sums) {
+            const Result result = regions::regions_of(*trace, {window, {}});
+            for (std::size_t at = 0; at < table_in(result, "rank_regions").rows.size(); ++at) {
+                const RowOf row = row_in(result, "rank_regions", at);
+                for (const char* key : {"total_ns", "exclusive_ns", "mpi_ns", "paused_ns"}) {
+                    sums[std::to_string(row.whole("rank")) + row.text("path") + key] +=
+                        row.whole(key);
+                }
+            }
+        };
+        const auto first = static_cast<std::int64_t>(random() % 1200);
+        const auto second = first + static_cast<std::int64_t>(random() % 100);
+        std::map<std::string, std::int64_t> whole;
+        std::map<std::string, std::int64_t> parts;
+        add({}, whole);
+        for (const Window window : {Window{0, first}, {first, second}, {second, never}}) {
+            add(window, parts);
+        }
+        CAPTURE(round, first, second);
+        REQUIRE(!whole.empty());
+        REQUIRE(parts == whole);
+    }
+}
+
+TEST_CASE("a counter's sum is exact for ordinary values, and the same in any order") {
+    const auto sum_of = [](const std::vector<double>& values, std::size_t split) {
+        std::array<regions::CounterSum, 2> halves;
+        for (std::size_t at = 0; at < values.size(); ++at) {
+            halves[at < split ? 0 : 1].add(values[at]);
+        }
+        halves[0].merge(halves[1]);
+        return static_cast<double>(halves[0].value());
+    };
+    CHECK(sum_of({1e20, 3, -1e20, 0, 0.5}, 2) == 3.5);
+    CHECK(sum_of({5e-324, 5e-324}, 1) == 1e-323);
+    CHECK(sum_of({1.7e308, 1.7e308, -1.7e308}, 1) == 1.7e308);
+
+    std::mt19937_64 random(5);
+    std::vector<double> values;
+    values.reserve(300);
+    for (int count = 0; count < 100; ++count) {
+        const double value = std::ldexp(0.7, static_cast<int>(random() % 400) - 200);
+        values.insert(values.end(), {value, -value, value / 1e30});
+    }
+    const double sum = sum_of(values, 0);
+    for (int round = 0; round < 20; ++round) {
+        std::shuffle(values.begin(), values.end(), random);
+        REQUIRE(sum_of(values, random() % values.size()) == sum);
     }
 }
 

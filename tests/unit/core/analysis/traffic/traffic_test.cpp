@@ -4,11 +4,13 @@
 #include <random>
 
 #include "core/analysis/compare/compare.hpp"
+#include "core/analysis/profile/profiler.hpp"
 #include "core/analysis/regions/regions.hpp"
 #include "core/analysis/summary/summary.hpp"
 #include "merge/render/render.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/trace_builder.hpp"
+#include "tests/unit/core/analysis/random_stencil.hpp"
 #include "tests/unit/core/analysis/results.hpp"
 
 namespace mpitap::test {
@@ -209,7 +211,7 @@ TEST_CASE("the overviews of 16,384 ranks with long names fit one screen") {
         }
     }
     job.finalize(400 * ms, 401 * ms);
-    const auto trace = job.build(4096);
+    const auto trace = job.build({});
     const Result traffic = traffic::traffic_of(*trace);
     CHECK(row_in(traffic, "pattern").text("grid") == "128 x 128");
     const profile::Profile profile = profile::profile_of(*trace);
@@ -252,6 +254,9 @@ TEST_CASE("neighbourhood collectives are exchanges with the topology's neighbour
     CHECK(row_in(result, "pattern").text("about_pattern") == "halo exchange on a ring of 4 ranks");
     CHECK(row_in(result, "pattern").whole("steps") == 7);
     CHECK(row_in(result, "steps").real("wait_share") == 0.25);
+    const Result late = traffic::traffic_of(*job.build(), {{390, never}, {}});
+    CHECK(row_in(late, "pattern").text("grid") == "4");
+    CHECK(late.notices.empty());
 }
 
 TEST_CASE("other patterns are not taken for halo exchanges") {
@@ -263,7 +268,7 @@ TEST_CASE("other patterns are not taken for halo exchanges") {
                 job.rank(rank).send(step * 100, step * 100 + 10, target(rank, step)).at("a.c:1");
             }
         }
-        return row_in(traffic::traffic_of(*job.build(1000)), "pattern").text("pattern");
+        return row_in(traffic::traffic_of(*job.build(tiny_sizes(1000))), "pattern").text("pattern");
     };
     std::mt19937_64 random(3);
     CHECK(pattern_of([&](auto rank, auto) { return (rank + 1 + random() % 7) % 8; }) == "none");
@@ -271,6 +276,74 @@ TEST_CASE("other patterns are not taken for halo exchanges") {
     CHECK(pattern_of([](auto rank, auto step) { return rank == 0 ? 1 + step % 7 : 0; }) ==
           "master_workers");
     CHECK(pattern_of([](auto rank, auto) { return (rank + 1) % 8; }) == "halo");
+}
+
+TEST_CASE("traffic does not depend on slices or threads") {
+    RandomStencil stencil(GENERATE(1, 2, 3, 4, 5, 6));
+    const auto whole = stencil.job.build({});
+    const auto cut = stencil.job.build(tiny_sizes(3 + stencil.below(30)));
+    CHECK(row_in(traffic::traffic_of(*cut), "pattern").whole("steps") == RandomStencil::steps);
+    for (const Selection& selection :
+         {Selection(), Selection{stencil.some_window(), {}}, Selection{{}, {}, "step"},
+          Selection{stencil.some_window(), RankList::parse("1-2")}}) {
+        const std::vector<Cell> expected = cells_in(traffic::traffic_of(*whole, selection));
+        for (const int threads : {1, 2}) {
+            with_threads(threads, [&] {
+                CHECK((cells_in(traffic::traffic_of(*cut, selection)) == expected));
+            });
+        }
+    }
+}
+
+TEST_CASE("a window has the messages that it posts") {
+    RandomStencil stencil(GENERATE(1, 2, 3));
+    const auto trace = stencil.job.build();
+    for (int round = 0; round < 10; ++round) {
+        // Where only the exchange sends.
+        const std::int64_t from = 8 * step_ns + stencil.below(8 * step_ns);
+        const Window window{from, from + stencil.below(8 * step_ns)};
+        const auto expected = std::count_if(
+            stencil.sends.begin(), stencil.sends.end(),
+            [&](const auto& send) { return send.rank != 0 && window.overlaps(send.posting); });
+        const Result result = traffic::traffic_of(*trace, {window, RankList::parse("1-3")});
+        CHECK(row_in(result, "pattern").whole("messages") == expected);
+    }
+}
+
+TEST_CASE("the last step lasts to the window's end, and a pause is no part of a step") {
+    TraceBuilder job(2);
+    for (std::int64_t step = 0; step < 10; ++step) {
+        blocking_exchange(job, step * step_ns, "a.c:1");
+    }
+    job.rank(1).pause(3 * step_ns + 1000);
+    job.rank(1).resume(3 * step_ns + 9000);
+    const Result result = traffic::traffic_of(*job.build(), {{2 * step_ns, 7 * step_ns - 1}, {}});
+    CHECK(row_in(result, "steps", 0).whole("remainder_ns") == 5 * (step_ns - 200) - 1);
+    CHECK(row_in(result, "steps", 1).whole("remainder_ns") == 5 * (step_ns - 200) - 8001);
+}
+
+TEST_CASE("a full matrix keeps the largest pairs, and says what it lacks") {
+    constexpr std::int32_t ranks = 1536;
+    std::array<traffic::Messages, 2> halves;
+    traffic::Messages::Row row;
+    for (std::int32_t peer = 0; peer < 2048; ++peer) {
+        row[peer] = {1, 8};
+    }
+    for (std::int32_t rank = 0; rank < ranks; ++rank) {
+        row[0].bytes = 100 + rank;
+        halves[rank % 4 == 0 ? 0 : 1].add_row(rank, row);
+    }
+    traffic::Messages& messages = halves[0];
+    messages.merge(halves[1]);
+    messages.finish();
+    CHECK(messages.pair_count() == ranks * 2048);
+    REQUIRE(messages.pairs().size() == traffic::Messages::most_pairs);
+    CHECK(std::pair(messages.pairs().front().from, messages.pairs().front().to) ==
+          std::pair(ranks - 1, 0));
+    // After the large ones, 511 full rows of 2,047 and a part of the next.
+    CHECK(std::pair(messages.pairs().back().from, messages.pairs().back().to) ==
+          std::pair(511, 1023));
+    CHECK(mentions(messages.notices(), "lacks 2,097,152 messages"));
 }
 
 TEST_CASE("the process grid follows from the partners") {

@@ -246,14 +246,14 @@ TEST_CASE("the path follows a spinning rank to its partner, but not a working on
     }
 }
 
-TEST_CASE("the path of a long run is exact, though it is summed on the way") {
+TEST_CASE("the path of a long run is exact") {
     std::mt19937_64 random(1);
     TraceBuilder job(4);
     job.init(0, 0);
     std::array<std::int64_t, 3> expected{};
     std::int64_t time = 0;
     const std::uint32_t comm = job.comm({0, 1, 2});
-    job.rank(3).irecv(1, 2, 0);  // an idle rank keeps an old path alive
+    job.rank(3).irecv(1, 2, 0);  // an idle rank, whose path never joins the others
     for (int step = 0; step < 4000; ++step) {
         const auto last = static_cast<std::int32_t>(random() % 3);
         const auto work = static_cast<std::int64_t>(100 + random() % 100);
@@ -294,6 +294,27 @@ TEST_CASE("a dead job has waits up to its end, and a path to its last sign of li
     CHECK(analysis::result_of<waits::Waits>(*job.build()).notices.size() == 1);
 }
 
+TEST_CASE("a call that never returned waits until its partner came") {
+    TraceBuilder job(2);
+    job.init(0, 0);
+    job.rank(0).recv(10, never, 1);
+    job.rank(1).send(50, 51, 0);
+    CHECK(waits_of(job) == Lines{"late_sender 0 40 1"});
+}
+
+TEST_CASE("the path begins with the work of a thread before its first call") {
+    TraceBuilder job(2);
+    job.init(0, 10);
+    for (std::int64_t time = 20; time < 500; time += 20) {
+        job.rank(0).call(Call::Comm_free, time, time + 1);
+    }
+    job.rank(0, 1).send(600, 601, 1).at("a.c:1");
+    job.rank(1).recv(20, 610, 0).at("a.c:2");
+    job.rank(1).call(Call::Finalize, 610, 620);
+    CHECK(path_of(job) == Lines{"0 start -> a.c:1 590", "1 in MPI_Recv at a.c:2 10"});
+    CHECK(table_of<waits::Waits>(job, "waits", {"cause_code"}) == Lines{"start -> a.c:1"});
+}
+
 TEST_CASE("a slow rank is a finding, and noise is not") {
     CHECK(findings_of(steps(50, [](int, int rank) { return 10 + rank; })) ==
           Lines{"wait_at_all_to_all a.c:1 1 50000000"});
@@ -305,22 +326,4 @@ TEST_CASE("a slow rank is a finding, and noise is not") {
           })).empty());
     CHECK(findings_of(steps(50, [](int step, int rank) { return 1 + 20 * ((step + rank) % 2); })) ==
           Lines{"wait_at_all_to_all a.c:1 - 500000000"});
-}
-
-TEST_CASE("too many causes are lumped together, keeping the total and the large ones") {
-    waits::WaitTotals totals;
-    constexpr std::int32_t small = 250'000;
-    for (std::int32_t cause = 0; cause <= small; ++cause) {
-        totals.add({{}, 0, {cause, 1}, {cause, 1}}, cause == 5 ? 1000 : 1, 0);
-    }
-    std::int64_t sum = 0;
-    std::int64_t large = 0;
-    const std::vector<waits::WaitEntry> entries = totals.take();
-    for (const auto& [key, total] : entries) {
-        sum += total.time_ns;
-        large += key.cause.rank == 5 ? total.time_ns : 0;
-    }
-    CHECK(entries.size() < 70'000);
-    CHECK(sum == small + 1000);
-    CHECK(large == 1000);
 }
