@@ -82,16 +82,13 @@ struct NameDefinition {
     std::string text;
 };
 
-/// How a wildcard receive that was open for long ended, so that matching need not wait for it.
-/// It is given where the rank serialized more than `late_after_records` in between.
+/// Only files of format version 1 have these, and they are read past.
 struct LateOutcome {
     std::uint64_t request = no_request;
     std::uint32_t comm = no_comm;
     std::int32_t peer = absent;  // absent if it was cancelled
     std::int32_t tag = absent;
 };
-
-inline constexpr std::uint64_t late_after_records = 1U << 15;
 
 enum class Ending : std::uint8_t {
     unknown,  // still running, or killed

@@ -4,59 +4,6 @@
 #include <memory>
 
 namespace mpitap::timeline {
-namespace {
-
-/// Copies the selected events of a slice.
-class EventCopier final : public Listener {
-public:
-    [[nodiscard]] bool needs_links() const override { return false; }
-
-    void on_step(const Step& step) override {
-        if (step.selected) {
-            const std::span<const Record> records = step.event.records();
-            batch_.records.insert(batch_.records.end(), records.begin(), records.end());
-            batch_.events.push_back(step.event);
-        }
-    }
-
-    /// They come rank by rank.
-    Batch take_sorted() {
-        struct Key {
-            std::int64_t start;
-            std::uint32_t position;
-        };
-        std::vector<Key> keys;
-        keys.reserve(batch_.events.size());
-        const Record* next = batch_.records.data();
-        for (Event& event : batch_.events) {
-            event.head = std::exchange(next, next + 1 + event.part_count);
-            keys.push_back({event->start, static_cast<std::uint32_t>(keys.size())});
-        }
-        const auto stream_of = [&](Key key) {
-            const Event& event = batch_.events[key.position];
-            return std::pair(event.rank, event.thread);
-        };
-        std::stable_sort(keys.begin(), keys.end(), [&](Key one, Key other) {
-            return one.start != other.start ? one.start < other.start
-                                            : stream_of(one) < stream_of(other);
-        });
-        Batch sorted;
-        sorted.records.reserve(batch_.records.size());
-        sorted.records.swap(batch_.records);
-        sorted.events.reserve(keys.size());
-        for (const Key key : keys) {
-            sorted.events.push_back(batch_.events[key.position]);
-        }
-        batch_.events.clear();
-        return sorted;
-    }
-
-private:
-    Batch batch_;
-};
-
-}  // namespace
-
 std::vector<Slice> slices_where(const Trace& trace,
                                 const std::function<bool(const index::ChunkEntry&)>& is_wanted) {
     std::vector<Slice> slices;
@@ -199,31 +146,6 @@ void read_in_order(const Trace& trace, const Scope& scope, Listener& listener) {
     for (const Slice& slice : slices_of(trace, scope, listener.needs_all_ranks())) {
         reader.read(slice);
     }
-}
-
-void read_events(const Trace& trace, const Selection& selection,
-                 const std::function<void(std::span<const Event>)>& visit) {
-    struct Copying {
-        Copying(const Trace& trace, const Scope& scope) : reader(trace, scope, {&copier}) {}
-
-        EventCopier copier;
-        SliceReader reader;
-    };
-    const Scope scope(trace, selection);
-    std::vector<Slice> slices = slices_of(trace, scope, false);
-    std::erase_if(slices, [&](const Slice& slice) {
-        return trace.outline().slices[slice.number] > selection.window.to_ns;
-    });
-    ThreadLocal<Copying> threads;
-    pipeline("", slices.size(), [&](std::size_t slice) -> Sequel {
-        Copying& own = threads.own(trace, scope);
-        own.reader.read(slices[slice]);
-        return [&, batch = std::make_shared<Batch>(own.copier.take_sorted())] {
-            if (!batch->events.empty()) {
-                visit(batch->events);
-            }
-        };
-    });
 }
 
 }  // namespace mpitap::timeline

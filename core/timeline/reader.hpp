@@ -80,8 +80,4 @@ private:
 /// Shows one listener the selected slices in order, on this thread.
 void read_in_order(const Trace& trace, const Scope& scope, Listener& listener);
 
-/// Visits the selected events in order of (start, rank, thread, sequence), one batch at a time.
-void read_events(const Trace& trace, const Selection& selection,
-                 const std::function<void(std::span<const Event>)>& visit);
-
 }  // namespace mpitap::timeline

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/timeline/reader.hpp"
 #include "merge/engine/open_trace.hpp"
 #include "tests/bench/workload.hpp"
 #include "tests/support/applications.hpp"
+#include "tests/support/events.hpp"
 
 namespace mpitap::bench {
 namespace {
@@ -29,7 +29,7 @@ void measure_size(const std::string& name, const JobSpec& spec, double target,
     run_successfully({{utility_path(), "merge", "-o", merged, job.traces()}});
 
     double calls = 0;
-    timeline::read_events(*engine::open_trace(merged), {}, [&](std::span<const Event> events) {
+    test::read_events(*engine::open_trace(merged), {}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             if (event->call == Call::flush) {
                 flushes_us.push_back(static_cast<double>(event->end - event->start) / 1e3);

@@ -2,7 +2,7 @@
 # sources that a merge needs are compiled.
 set(patterns core/support/* core/model/* core/storage/* core/matching/* core/index/* core/timeline/*
   core/tables/job_state  merge/discover/* merge/symbols/* merge/clocks/* merge/engine/*
-  tests/support/scratch)
+  tests/support/events tests/support/scratch)
 list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(fuzzed STATIC EXCLUDE_FROM_ALL ${sources})

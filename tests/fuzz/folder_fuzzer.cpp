@@ -14,6 +14,7 @@
 #include "core/tables/job_state.hpp"
 #include "merge/engine/merge.hpp"
 #include "tests/fuzz/promises.hpp"
+#include "tests/support/events.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace mpitap::test {
@@ -65,7 +66,7 @@ void merge_and_check(const Scratch& folder) {
     const auto trace = std::make_unique<index::Trace>(File(outcome.output));
     check_timeline(*trace, {});
     std::uint64_t events = 0;
-    timeline::read_events(*trace, {}, [&](std::span<const Event> some) { events += some.size(); });
+    read_events(*trace, {}, [&](std::span<const Event> some) { events += some.size(); });
     if (events != outcome.job.events ||
         missing_notices(trace->job()) != missing_notices(outcome.job) ||
         job_ending(trace->job()).sentence != job_ending(outcome.job).sentence) {

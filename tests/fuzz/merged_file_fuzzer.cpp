@@ -5,6 +5,7 @@
 #include "core/tables/job_state.hpp"
 #include "merge/engine/open_trace.hpp"
 #include "tests/fuzz/promises.hpp"
+#include "tests/support/events.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace mpitap::test {
@@ -15,7 +16,7 @@ void read_all(const index::Trace& trace) {
     for (const Window window : {Window(), Window{job.duration_ns / 3, job.duration_ns / 2}}) {
         std::int64_t start = 0;
         check_timeline(trace, window);
-        timeline::read_events(trace, {window, {}}, [&](std::span<const Event> events) {
+        read_events(trace, {window, {}}, [&](std::span<const Event> events) {
             for (const Event& event : events) {
                 require(event->start >= start && window.overlaps({event->start, event->end}));
                 start = event->start;

@@ -1,9 +1,9 @@
 // Unmodified applications: their results are unchanged, and every byte sent is received.
 #include "tests/support/applications.hpp"
 
-#include "core/timeline/reader.hpp"
 #include "merge/engine/open_trace.hpp"
 #include "tests/jobs/checks.hpp"
+#include "tests/support/events.hpp"
 
 namespace mpitap::test {
 namespace {
@@ -21,7 +21,7 @@ void add_message(Traffic& traffic, int from, int to, std::int64_t bytes) {
 void check_balanced(const std::string& path) {
     Traffic sent;
     Traffic received;
-    timeline::read_events(*engine::open_trace(path), {}, [&](std::span<const Event> events) {
+    read_events(*engine::open_trace(path), {}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             for (const Record& record : event.records()) {
                 const CallInfo& call = info(record.call);

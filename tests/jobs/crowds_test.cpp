@@ -1,9 +1,9 @@
 // Many threads, communicators and requests. These traces are long, so they are read directly.
 #include <set>
 
-#include "core/timeline/reader.hpp"
 #include "merge/engine/open_trace.hpp"
 #include "tests/jobs/checks.hpp"
+#include "tests/support/events.hpp"
 
 namespace mpitap::test {
 namespace {
@@ -11,12 +11,11 @@ namespace {
 /// What programs/crowds.c did on one rank. Each of its receives has a send with the same tag.
 struct Census {
     explicit Census(const MpiJob& job) {
-        timeline::read_events(*engine::open_trace(job.traces()), {},
-                              [&](std::span<const Event> events) {
-                                  for (const Event& event : events) {
-                                      add(event);
-                                  }
-                              });
+        read_events(*engine::open_trace(job.traces()), {}, [&](std::span<const Event> events) {
+            for (const Event& event : events) {
+                add(event);
+            }
+        });
     }
 
     void add(const Event& event) {

@@ -1,9 +1,9 @@
 // However a job ends, every call that began is in its trace. See programs/endings.cpp.
 #include <csignal>
 
-#include "core/timeline/reader.hpp"
 #include "merge/engine/open_trace.hpp"
 #include "tests/jobs/checks.hpp"
+#include "tests/support/events.hpp"
 
 namespace mpitap::test {
 namespace {
@@ -32,7 +32,7 @@ const std::string send_site = site_of("endings.cpp", "MPI_Send(");
 void check_exchanges(const std::string& path) {
     std::vector<int> in_order(ranks);
     std::vector<int> others(ranks);
-    timeline::read_events(*engine::open_trace(path), {}, [&](std::span<const Event> events) {
+    read_events(*engine::open_trace(path), {}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             const bool is_next = event->call == Call::Sendrecv_replace && event->returned() &&
                                  event->tag == in_order.at(event.rank);

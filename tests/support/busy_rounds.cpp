@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/timeline/reader.hpp"
+#include "tests/support/events.hpp"
 
 namespace mpitap::test {
 namespace {
@@ -36,7 +36,7 @@ void add_call(const Record& call, BusyRank& rank, std::optional<std::int64_t>& p
 std::vector<BusyRank> count_rounds(const index::Trace& trace) {
     std::vector<BusyRank> ranks(trace.job().ranks.size());
     std::vector<std::optional<std::int64_t>> positions(ranks.size(), 0);
-    timeline::read_events(trace, {}, [&](std::span<const Event> events) {
+    read_events(trace, {}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             const Kind kind = info(event->call).kind;
             ranks[event.rank].finalized |= kind == Kind::finalize;

@@ -1,7 +1,6 @@
 #include "tests/support/synthetic_job.hpp"
 
 #include <fmt/core.h>
-#include <tbb/parallel_for.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,6 +11,7 @@
 #include "core/storage/rank_file.hpp"
 #include "core/support/error.hpp"
 #include "core/support/hash.hpp"
+#include "core/support/pipeline.hpp"
 #include "tests/support/synthetic_calls.hpp"
 
 namespace mpitap::test {
@@ -84,8 +84,10 @@ void SyntheticJob::true_events(std::int32_t rank, const BlockVisitor& visit) con
 std::uint64_t SyntheticJob::write(const std::string& folder) const {
     std::filesystem::create_directories(folder);
     std::atomic<std::uint64_t> calls = 0;
-    tbb::parallel_for(0, options_.ranks,
-                      [&](std::int32_t rank) { calls += write_rank(folder, rank); });
+    pipeline("", options_.ranks, [&](std::size_t rank) {
+        calls += write_rank(folder, static_cast<std::int32_t>(rank));
+        return Sequel();
+    });
     return calls;
 }
 

@@ -145,7 +145,7 @@ void Profiler::on_step(const Step& step) {
 void Profiler::add_rank(std::int32_t rank, std::int64_t calls) {
     const RankInfo& life = job_.ranks[rank];
     const RankProfile own{rank, job_.level != Level::regions && life.selected, calls,
-                          sums_.ranks[rank].time};
+                          sums_.ranks[rank].time.total()};
     profile_.elapsed_ns = std::max(profile_.elapsed_ns, own.time.elapsed_ns);
     const std::int64_t recorded_ns = own.time.outside_ns + own.time.mpi_ns;
     if (own.calls_recorded && recorded_ns > 0) {

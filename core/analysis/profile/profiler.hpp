@@ -10,7 +10,7 @@ namespace mpitap::profile {
 
 struct ProfileSums {
     struct Rank {
-        RankTime time;
+        ClockedTime time;
         std::int64_t open_calls = 0;  // they never returned
 
         auto fields() { return std::tie(time, open_calls); }

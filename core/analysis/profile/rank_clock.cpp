@@ -104,19 +104,25 @@ void RankClock::count_from(std::int64_t time_ns, bool counts) {
     }
 }
 
-RankTime RankClock::finish() {
+ClockedTime RankClock::finish() {
     cover_plain_calls();
     const std::int64_t end = std::max(job_.ranks[timeline_->rank()].last_ns, unions_[call].until);
     catch_up(end);
     count_from(end, false);
     RankTime time{.elapsed_ns = elapsed_ns_};
     time.flush_ns = counted_[flush];
-    time.mpi_ns = counted_[call] - counted_[flush] +
-                  std::min(polled_ns_, counted_[poll_run] - counted_[call]);
+    time.mpi_ns = counted_[call] - counted_[flush];
     time.paused_ns = counted_[paused] - counted_[poll_run];
     time.lost_ns = counted_[lost] - counted_[paused];
     time.outside_ns = elapsed_ns_ - time.flush_ns - time.mpi_ns - time.paused_ns - time.lost_ns;
-    return time;
+    return {time, polled_ns_, counted_[poll_run] - counted_[call]};
+}
+
+RankTime ClockedTime::total() const {
+    RankTime all = time;
+    all.mpi_ns += std::min(polled_ns, poll_runs_ns);
+    all.outside_ns -= std::min(polled_ns, poll_runs_ns);
+    return all;
 }
 
 }  // namespace mpitap::profile

@@ -23,6 +23,18 @@ struct RankTime {
     auto fields() { return std::tie(elapsed_ns, outside_ns, mpi_ns, flush_ns, paused_ns, lost_ns); }
 };
 
+/// What adds up from slice to slice.
+struct ClockedTime {
+    RankTime time;  // without any polls in MPI
+    std::int64_t polled_ns = 0;
+    std::int64_t poll_runs_ns = 0;  // the time that only runs of polls cover
+
+    /// Polls need not be spread evenly over their run, so they are fitted in only at the end.
+    [[nodiscard]] RankTime total() const;
+
+    auto fields() { return std::tie(time, polled_ns, poll_runs_ns); }
+};
+
 class RankClock {
 public:
     RankClock(const Job& job, const timeline::Scope& scope) : job_(job), scope_(scope) {}
@@ -41,7 +53,7 @@ public:
         }
     }
     /// The time within the slice and the scope.
-    RankTime finish();
+    ClockedTime finish();
 
 private:
     /// Each layer is the union of its own intervals and those of the layers before it, so a moment

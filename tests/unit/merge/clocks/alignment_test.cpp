@@ -2,10 +2,10 @@
 #include <map>
 #include <random>
 
-#include "core/timeline/reader.hpp"
 #include "merge/clocks/align.hpp"
 #include "merge/engine/merge.hpp"
 #include "merge/engine/open_trace.hpp"
+#include "tests/support/events.hpp"
 #include "tests/support/operations.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/support/synthetic_job.hpp"
@@ -42,7 +42,7 @@ struct Aligned {
         truth.write(folder.path());
         trace = engine::open_trace(folder.path());
         std::vector<std::vector<std::int64_t>> starts(options.ranks);
-        timeline::read_events(*trace, {}, [&](std::span<const Event> events) {
+        read_events(*trace, {}, [&](std::span<const Event> events) {
             for (const Event& event : events) {
                 starts[event.rank].push_back(event->start);
             }

@@ -9,6 +9,7 @@
 #include "core/timeline/reader.hpp"
 #include "merge/engine/merge.hpp"
 #include "merge/engine/open_trace.hpp"
+#include "tests/support/events.hpp"
 #include "tests/support/rank_files.hpp"
 #include "tests/support/scratch.hpp"
 
@@ -27,7 +28,7 @@ struct OwnedEvent {
 
 inline std::vector<OwnedEvent> events_of(const Trace& trace, Window window = {}) {
     std::vector<OwnedEvent> all;
-    timeline::read_events(trace, {window, {}}, [&](std::span<const Event> events) {
+    read_events(trace, {window, {}}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             all.push_back(
                 {event.rank, event.thread, {event.records().begin(), event.records().end()}});

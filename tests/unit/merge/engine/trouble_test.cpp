@@ -4,6 +4,7 @@
 #include "core/storage/launch_note.hpp"
 #include "core/support/hash.hpp"
 #include "merge/engine/open_trace.hpp"
+#include "tests/support/events.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/synthetic_job.hpp"
 #include "tests/support/trace_builder.hpp"
@@ -317,15 +318,6 @@ TEST_CASE("A merged file that is damaged or cut gives what is intact, and counts
     }
     write_version(path, storage::format_version + 1);
     CHECK_THROWS_WITH(engine::open_trace(path), Contains("has format version 3"));
-}
-
-TEST_CASE("An exception from a visitor ends the reading") {
-    const Scratch folder;
-    write_job(folder.path(), {});
-    const Merged merged({folder.path()}, tiny_sizes());
-    CHECK_THROWS_WITH(timeline::read_events(*merged.trace, {},
-                                            [](auto) { throw Error(ErrorKind::system, "enough"); }),
-                      "enough");
 }
 
 }  // namespace

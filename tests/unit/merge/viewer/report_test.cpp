@@ -6,6 +6,7 @@
 
 #include "merge/viewer/detail.hpp"
 #include "merge/viewer/overview.hpp"
+#include "tests/support/events.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/trace_builder.hpp"
@@ -93,7 +94,7 @@ TEST_CASE(
     finding.moment_ns = 60'000'000;
     const Detail detail = read_detail(axes, choose_detail_windows(axes, {finding}, 2'000'000));
     std::size_t expected = 0;
-    timeline::read_events(*trace, {}, [&](std::span<const Event> events) {
+    read_events(*trace, {}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             expected += detail.windows[0].has(0, {event->start, event->end}) ||
                         detail.windows[1].has(0, {event->start, event->end});

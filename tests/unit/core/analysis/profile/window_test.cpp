@@ -66,5 +66,16 @@ TEST_CASE("the profiles of adjoining windows add up to the whole, however the sl
     }
 }
 
+TEST_CASE("polls around another call count in full, wherever the slices are cut") {
+    TraceBuilder job(1);
+    job.init(0, 10);
+    job.rank(0).polls(100, 1100, 50, 180).as(Call::Iprobe);
+    for (std::int64_t time = 200; time < 1000; time += 100) {
+        job.rank(0).call(Call::Win_flush, time, time + 100);
+    }
+    job.finalize(2000, 2010);
+    CHECK(profile::profile_of(*job.build()).ranks.at(0).time.mpi_ns == 980);
+}
+
 }  // namespace
 }  // namespace mpitap::test
