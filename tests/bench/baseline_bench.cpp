@@ -1,6 +1,8 @@
 // The merge and the analyses beside those of version 0.1.0, whose build is MPITAP_BASELINE.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 
@@ -12,20 +14,20 @@ namespace {
 using namespace test;
 namespace fs = std::filesystem;
 
-constexpr int turns = 3;
+constexpr int turns = 2;
 
-/// The median seconds of each. They take turns, so that a change in the machine meets them all.
+/// The least seconds of each. They take turns, so that a change in the machine meets them all.
 std::vector<double> seconds_of(const std::vector<Words>& commands, const Scratch& folder) {
-    std::vector<std::vector<double>> samples(commands.size());
+    std::vector<double> least(commands.size(), HUGE_VAL);
     for (int turn = 0; turn < turns; ++turn) {
         for (std::size_t command = 0; command < commands.size(); ++command) {
-            samples[command].push_back(median_seconds(
-                {commands[command], {}, folder.path(), std::chrono::minutes(10)}, 1));
+            least[command] =
+                std::min(least[command],
+                         median_seconds(
+                             {commands[command], {}, folder.path(), std::chrono::minutes(10)}, 1));
         }
     }
-    std::vector<double> medians;
-    std::transform(samples.begin(), samples.end(), std::back_inserter(medians), median);
-    return medians;
+    return least;
 }
 
 /// `baseline` is its build folder. It writes the job, so that both versions can read it.

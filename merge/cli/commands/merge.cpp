@@ -32,7 +32,7 @@ int run_merge(const Arguments& arguments) {
 
 Command merge_command() {
     return {
-        "merge", "Merge a job's folder into one sorted file",
+        "merge", "Merge a job's folder into one file",
         Options{
             {"DIR", "DIR",
              "A job's folder, or one that holds some (default: $MPITAP_DIR or mpitap-traces)",
@@ -42,8 +42,9 @@ Command merge_command() {
             sharing_options(),
         run_merge,
         "Of several jobs it takes the newest and names the rest. One job may be spread over "
-        "several DIRs. The folders are only read. Under mpiexec the ranks share the work, and "
-        "write the same file as one process would."};
+        "several DIRs. The folders are only read. DIR may also be a trace of an earlier format "
+        "version. Under mpiexec the ranks share the work, and write the same file as one process "
+        "would."};
 }
 
 }  // namespace mpitap::cli
