@@ -94,7 +94,7 @@ TEST_CASE(
     finding.moment_ns = 60'000'000;
     const Detail detail = read_detail(axes, choose_detail_windows(axes, {finding}, 2'000'000));
     std::size_t expected = 0;
-    read_events(*trace, {}, [&](std::span<const Event> events) {
+    test::read_events(*trace, {}, [&](std::span<const Event> events) {
         for (const Event& event : events) {
             expected += detail.windows[0].has(0, {event->start, event->end}) ||
                         detail.windows[1].has(0, {event->start, event->end});
