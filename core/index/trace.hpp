@@ -44,7 +44,7 @@ public:
     void check(std::span<const std::uint32_t> chunks) const;
 
     /// Calls `visit()` with each block of a checked chunk in `decoder`. False if the chunk is lost.
-    bool read(std::uint32_t chunk, bool with_links, BlockDecoder& decoder, std::string& buffer,
+    bool read(std::uint32_t number, bool with_links, BlockDecoder& decoder, std::string& buffer,
               const std::function<void()>& visit) const;
 
     /// For the ranks that share an entry with `rank`: the coarsest level whose bins are at most

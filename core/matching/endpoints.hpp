@@ -165,7 +165,7 @@ struct Bucket {
     void read(const storage::Spill& spill, std::uint64_t bucket);
 
 private:
-    void read_fragment(storage::NumberReader in);
+    void read_fragment(storage::NumberReader reader);
 
     std::string buffer_;
 };

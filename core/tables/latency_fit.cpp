@@ -18,7 +18,7 @@ constexpr double tiny_bytes = 256;
 std::size_t time_bin(std::int64_t time_ns) {
     const auto time = static_cast<std::uint64_t>(time_ns);
     const auto shift = static_cast<unsigned>(std::max<int>(std::bit_width(time), 4) - 4);
-    return shift * 8 + (time >> shift);
+    return shift * 8UL + (time >> shift);
 }
 
 /// Least squares of the relative error, with neither term negative.

@@ -22,7 +22,7 @@ Columns<Quantity> quantity_columns();
 
 /// A table for machine formats, with a row for each quantity of each thing's `statistics`.
 template <typename Thing>
-Table statistics_table(std::string key, const std::vector<Thing>& things,
+Table statistics_table(const std::string& key, const std::vector<Thing>& things,
                        const Columns<Thing>& naming) {
     using Row = std::pair<const Thing&, Quantity>;
     std::vector<Row> rows;
@@ -35,8 +35,7 @@ Table statistics_table(std::string key, const std::vector<Thing>& things,
     columns.include(naming, [](const Row& row) -> const Thing& { return row.first; });
     columns.include(quantity_columns(), &Row::second);
     return columns.table(
-        rows,
-        {.key = std::move(key), .title = "Statistics across ranks", .layout = Layout::hidden});
+        rows, {.key = key, .title = "Statistics across ranks", .layout = Layout::hidden});
 }
 
 }  // namespace mpitap::inline tables

@@ -141,7 +141,7 @@ void RankTimeline::abandon(Request request, Closing closing) {
     std::int64_t left_ns = step_.call.nested ? 0 : step_.call.inside_ns;
     std::int64_t sharing = std::ssize(posted_);
     for (Operation* op : posted_) {
-        op->posting_ns = sharing == 1 ? left_ns : left_ns / sharing;
+        op->posting_ns = sharing <= 1 ? left_ns : left_ns / sharing;
         left_ns -= op->posting_ns;
         --sharing;
     }
@@ -237,7 +237,7 @@ void RankTimeline::note_polls() {
         sum += std::min(more, limits::latest_ns - sum);
     };
     for (Operation* op : polled_) {
-        const std::int64_t share_ns = left_ns / sharing--;
+        const std::int64_t share_ns = left_ns / std::max<std::int64_t>(sharing--, 1);
         left_ns -= share_ns;
         add(op->polling_ns, share_ns);
         if (is_awaited_by_polls(*op)) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/model/job.hpp"
 #include "core/model/selection.hpp"
 
 namespace mpitap::viewer {

@@ -87,6 +87,7 @@ struct CollectiveId {
         return {op.comm, op.ordinal, info(op.call).is_persistent() ? op.tag : absent};
     }
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the defaulted comparison
     auto operator<=>(const CollectiveId&) const = default;
 };
 
