@@ -38,7 +38,7 @@ void Workspace::remove_even_if_killed() {
         setsid();
         sigset_t all;
         sigfillset(&all);
-        sigprocmask(SIG_BLOCK, &all, nullptr);
+        pthread_sigmask(SIG_BLOCK, &all, nullptr);
         dup2(ends[0], STDIN_FILENO);
         closefrom(STDIN_FILENO + 1);
         char nothing = 0;

@@ -35,7 +35,7 @@ struct Chunking {
     storage::Spill& output;
 
     /// On any thread of the worker that surveyed the group.
-    [[nodiscard]] GroupOutline write(std::uint32_t group) const;
+    [[nodiscard]] GroupOutline write(std::uint32_t number) const;
 };
 
 }  // namespace mpitap::engine

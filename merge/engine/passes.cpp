@@ -89,7 +89,7 @@ private:
 
     [[nodiscard]] matching::Join make_join() const {
         return {job_, buckets_, visibilities_, [this](std::span<Endpoint> endpoints) {
-                    const clocks::Conversion* convert = nullptr;
+                    const clocks::Conversion* convert = plan_.conversions.data();
                     std::int32_t rank = absent;
                     for (Endpoint& endpoint : endpoints) {
                         if (endpoint.rank != rank) [[unlikely]] {

@@ -29,7 +29,7 @@ public:
         for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD}) {
             sigaddset(&held_, number);
         }
-        sigprocmask(SIG_BLOCK, &held_, &original_);
+        pthread_sigmask(SIG_BLOCK, &held_, &original_);
     }
     HeldSignals(const HeldSignals&) = delete;
     HeldSignals& operator=(const HeldSignals&) = delete;
@@ -39,7 +39,7 @@ public:
         release();
     }
 
-    void release() const { sigprocmask(SIG_SETMASK, &original_, nullptr); }
+    void release() const { pthread_sigmask(SIG_SETMASK, &original_, nullptr); }
 
     [[nodiscard]] std::optional<siginfo_t> next(std::chrono::milliseconds patience) const {
         const timespec timeout{patience.count() / 1000, patience.count() % 1000 * 1'000'000};
@@ -54,6 +54,7 @@ private:
 
 [[noreturn]] void become(const Invocation& invocation) {
     for (const auto& [name, value] : invocation.variables) {
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread runs
         setenv(name.c_str(), value.c_str(), 1);
     }
     std::vector<char*> words;

@@ -91,6 +91,7 @@ public:
             return;
         }
         // With this set, libdw would ask servers for what it does not find on the disk.
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread reads the environment
         unsetenv("DEBUGINFOD_URLS");
         static const Dwfl_Callbacks callbacks{nullptr, dwfl_standard_find_debuginfo,
                                               dwfl_offline_section_address, nullptr};

@@ -225,7 +225,7 @@ TEST_CASE("a second job in the same folder neither overwrites nor mixes with the
                           .mpi = mpi,
                           .environment = {{"MPITAP_DIR", shared.path()}}});
         REQUIRE(job.run().status == 0);
-        CHECK(std::ssize(job.events()) == 3 * size);
+        CHECK(std::ssize(job.events()) == 3L * size);
     }
     CHECK(std::distance(fs::directory_iterator(shared.path()), {}) == 3);
 }

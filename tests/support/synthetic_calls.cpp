@@ -44,7 +44,7 @@ std::int64_t period_of(const SyntheticOptions& options) {
             return options.compute_ns + 11 * slot_ns + 2 * hop;
         case Pattern::all_pairs:
         case Pattern::master_workers:
-            return options.compute_ns + 2 * options.ranks * slot_ns + 2 * hop;
+            return options.compute_ns + 2 * slot_ns * options.ranks + 2 * hop;
         default:
             return options.compute_ns + slot_ns + 2 * hop;
     }

@@ -37,11 +37,11 @@ std::unique_ptr<Trace> trace_of(Job job, std::span<const Event> events, const en
 
 /// An event that is still being described.
 struct Draft {
+    /// Of a non-blocking receive: what the call that completes it will show.
+    Record arrival;
     std::int32_t rank = 0;
     std::uint32_t thread = 0;
     std::vector<Record> records;
-    /// Of a non-blocking receive: what the call that completes it will show.
-    Record arrival;
     /// What a wait, test or start is about.
     std::vector<const Draft*> requests;
 };

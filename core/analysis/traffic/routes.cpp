@@ -19,7 +19,7 @@ constexpr std::size_t most_routes = 4096;
 constexpr std::uint8_t gap_code(std::int64_t time_ns) {
     const auto time = static_cast<std::uint64_t>(std::max<std::int64_t>(time_ns, 4));
     const auto shift = static_cast<unsigned>(std::bit_width(time)) - 3;
-    return static_cast<std::uint8_t>(shift * 4 + (time >> shift));
+    return static_cast<std::uint8_t>(shift * 4UL + (time >> shift));
 }
 
 /// A gap is long if it is about ten times the others, and more than a few calls take.

@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t memory_bytes = 32U << 20;
 constexpr std::size_t smallest_block = 4U << 10;
 constexpr std::size_t largest_block = 256U << 10;
-constexpr std::size_t longest_entry = 8 * protozero::max_varint_length;
+constexpr std::size_t longest_entry = 8UL * protozero::max_varint_length;
 
 void decode(std::string_view bytes, Entry& entry, const std::function<void(const Entry&)>& visit) {
     const char* next = bytes.begin();

@@ -64,6 +64,7 @@ TEST_CASE("lists of ranks may have spaces, and nothing else") {
 }
 
 TEST_CASE("settings are read in any letter case, and a bad one takes its default") {
+    // NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment
     setenv("MPITAP_LEVEL", " ALL\r", 1);
     setenv("MPITAP_START", "later", 1);
     std::vector<std::string> complaints;
@@ -71,6 +72,7 @@ TEST_CASE("settings are read in any letter case, and a bad one takes its default
         read_settings([&](const std::string& cause) { complaints.push_back(cause); });
     unsetenv("MPITAP_LEVEL");
     unsetenv("MPITAP_START");
+    // NOLINTEND(concurrency-mt-unsafe)
     CHECK(settings.level == Level::all);
     CHECK_FALSE(settings.start_paused);
     REQUIRE(complaints.size() == 1);

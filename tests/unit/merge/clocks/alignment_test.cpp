@@ -137,7 +137,7 @@ TEST_CASE("random jobs end without a violation, and within their stated uncertai
         CAPTURE(seed);
         std::mt19937_64 random(seed);
         const auto up_to = [&](int digits) {
-            return static_cast<std::int64_t>(std::pow(10, random() % (digits * 10) / 10.0));
+            return static_cast<std::int64_t>(std::pow(10, random() % (digits * 10UL) / 10.0));
         };
         SyntheticOptions options{.pattern = static_cast<Pattern>(seed % 5), .seed = seed};
         options.hosts = static_cast<std::int32_t>(2 + random() % 7);

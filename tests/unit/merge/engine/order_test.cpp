@@ -29,7 +29,7 @@ std::vector<OwnedEvent> write_random_job(const std::string& folder, std::mt19937
                     OwnedEvent event{rank, stream.thread, {}};
                     event.records.push_back(
                         {.start = time,
-                         .end = below(50) == 0 ? never : time + below(5 * spread),
+                         .end = below(50) == 0 ? never : time + below(5UL * spread),
                          .peer = below(ranks),
                          .tag = static_cast<std::int32_t>(all.size()),
                          .comm = world_comm,

@@ -22,7 +22,7 @@ constexpr std::int64_t minute = 60'000'000'000;
 struct Rank : RankFiles {
     Rank(const std::string& folder, const RankSpec& spec) : RankFiles(folder, spec) {
         for (int number = 0; number < 3; ++number) {
-            blocks.push_back(block(barriers(spec.start + 1000 * (number + 1), 10)));
+            blocks.push_back(block(barriers(spec.start + 1000L * (number + 1), 10)));
         }
     }
 

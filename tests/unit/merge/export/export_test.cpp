@@ -147,7 +147,7 @@ TEST_CASE("a long interval among short ones adds no track") {
     for (int step = 0; step < 100; ++step) {
         packer.place(100 * step + 10, 100 * step + 20);
         packer.place(100 * step + 30, 100 * step + 40);
-        packer.place(100 * step, 100 * step + 90);
+        packer.place(100L * step, 100L * step + 90);
     }
     CHECK(packer.size() == 2);
 }

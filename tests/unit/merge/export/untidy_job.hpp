@@ -25,7 +25,7 @@ inline void add_untidy_calls(TraceBuilder& job, std::uint64_t seed) {
         const Posted receive = rank.irecv(time, time + 1, from).tag(thread).at(name + ".c:1");
         const std::int64_t sent = time + 2 + below(5);
         job.rank(from, thread).send(sent, sent + below(3), to).tag(thread).at(name + ".c:2");
-        const std::int64_t waited = time + 3 + below(2) * below(200);
+        const std::int64_t waited = time + 3 + std::int64_t{below(2)} * below(200);
         if (waited > time + 50) {
             rank.polls(time + 2, waited - 1, 4, 8, {receive});
         }

@@ -204,7 +204,7 @@ TEST_CASE("each kind of call dumps its own keys") {
 TEST_CASE("a dump keeps its order across parallel pieces, and filters") {
     TraceBuilder job(3);
     for (int call = 0; call < 40'000; ++call) {
-        job.rank(call % 3).send(10 * call, 10 * call + 5, 0);
+        job.rank(call % 3).send(10L * call, 10L * call + 5, 0);
     }
     std::string whole;
     with_threads(1, [&] { whole = dumped(job, {render::DumpFormat::csv}, 100'000); });

@@ -265,7 +265,7 @@ TEST_CASE("other patterns are not taken for halo exchanges") {
         TraceBuilder job(8);
         for (std::int32_t step = 0; step < 700; ++step) {
             for (std::int32_t rank = 0; rank < 8; ++rank) {
-                job.rank(rank).send(step * 100, step * 100 + 10, target(rank, step)).at("a.c:1");
+                job.rank(rank).send(step * 100L, step * 100L + 10, target(rank, step)).at("a.c:1");
             }
         }
         return row_in(traffic::traffic_of(*job.build(tiny_sizes(1000))), "pattern").text("pattern");
@@ -336,7 +336,7 @@ TEST_CASE("a full matrix keeps the largest pairs, and says what it lacks") {
     traffic::Messages& messages = halves[0];
     messages.merge(halves[1]);
     messages.finish();
-    CHECK(messages.pair_count() == ranks * 2048);
+    CHECK(messages.pair_count() == ranks * 2048L);
     REQUIRE(messages.pairs().size() == traffic::Messages::most_pairs);
     CHECK(std::pair(messages.pairs().front().from, messages.pairs().front().to) ==
           std::pair(ranks - 1, 0));

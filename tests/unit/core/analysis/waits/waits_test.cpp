@@ -44,14 +44,14 @@ TraceBuilder chain(std::int64_t work) {
     job.init(0, 10);
     job.rank(0).send(work, work + 2, 1).at("a.c:1");
     for (std::int32_t rank = 1; rank < 4; ++rank) {
-        const std::int64_t arrival = work + 10 * rank;
+        const std::int64_t arrival = work + 10L * rank;
         job.rank(rank).recv(20, arrival - 3, rank - 1).at("a.c:2");
         if (rank < 3) {
             job.rank(rank).send(arrival, arrival + 2, rank + 1).at("a.c:3");
         }
     }
     for (std::int32_t rank = 0; rank < 4; ++rank) {
-        job.rank(rank).call(Call::Finalize, work + 10 * rank + 5, work + 100 - rank).at("a.c:4");
+        job.rank(rank).call(Call::Finalize, work + 10L * rank + 5, work + 100 - rank).at("a.c:4");
     }
     return job;
 }
