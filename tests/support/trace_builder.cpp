@@ -130,7 +130,7 @@ Posted Posted::with(const Record& part) const {
 Posted RankBuilder::call(Call call, Time start, Time end) const {
     Record head{.start = start, .end = end};
     head.comm = mpitap::info(call).has(roles::comm) ? world_comm : no_comm;
-    builder_->events_.push_back({rank_, thread_, {head}, {}, {}});
+    builder_->events_.push_back({{}, rank_, thread_, {head}, {}});
     return Posted(*builder_, builder_->events_.back()).as(call);
 }
 
