@@ -12,7 +12,7 @@
 #include "core/storage/vector_file.hpp"
 #include "core/support/error.hpp"
 #include "core/tables/job_state.hpp"
-#include "merge/engine/merge.hpp"
+#include "merge/engine/prepare.hpp"
 #include "tests/fuzz/promises.hpp"
 #include "tests/support/events.hpp"
 #include "tests/support/scratch.hpp"
@@ -50,7 +50,8 @@ void write_files(const Scratch& folder, std::string_view input) {
 }
 
 void merge_and_check(const Scratch& folder) {
-    engine::MergeOutcome outcome;
+    const discover::Workspace workspace(folder.path());
+    engine::MergeWork outcome;
     try {
         const engine::Sizes small{.least_slice = 16,
                                   .slice = 16,
@@ -59,7 +60,8 @@ void merge_and_check(const Scratch& folder) {
                                   .block = 8,
                                   .bucket = 32,
                                   .patience = 4};
-        outcome = engine::merge_job({{folder / "job"}, folder / "out"}, alone(), small);
+        outcome = engine::prepare({folder / "job"}, workspace, small, engine::Output::kept).work;
+        engine::write_trace(outcome, alone());
     } catch (const Error&) {
         return;
     }
