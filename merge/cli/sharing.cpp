@@ -45,6 +45,8 @@ void share_work(const Arguments& arguments, const std::function<void(Workers&)>&
             // Most errors are the same on all workers, and the leader's word is enough.
             std::this_thread::sleep_for(std::chrono::seconds(workers->leads() ? 0 : 3));
             render::notice(error.what());
+            // A launcher drops the output that it has not yet passed on when the job aborts.
+            std::this_thread::sleep_for(std::chrono::milliseconds(500));
             workers->give_up(exit_status::of(error));
         }
         throw;
